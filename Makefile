@@ -1,0 +1,60 @@
+# `make report` and `make test` need only Python 3.11+, make, a C compiler and Rust.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+CARGO := --manifest-path tools/native/Cargo.toml
+export PATH := $(BIN):$(PATH)
+export VIRTUAL_ENV := $(CURDIR)/.venv
+# Without this, maturin tries to download Rust where cargo is missing.
+export MATURIN_NO_INSTALL_RUST := 1
+
+NATIVE_SOURCES := $(shell find tools/native -name target -prune -o \( -name '*.rs' -o -name '*.toml' \) -print)
+
+.PHONY: report test lint format setup wheel pins reference
+
+report: setup
+	$(BIN)/postmoore run default
+
+test: lint
+	cargo test --quiet $(CARGO)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/snakefmt --check Snakefile workflows
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	cargo fmt --all --check $(CARGO)
+	cargo clippy --quiet --all-targets $(CARGO) -- --deny warnings
+
+format: setup
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format --quiet .
+	$(BIN)/snakefmt Snakefile workflows
+	cargo fmt --all $(CARGO)
+
+setup: .venv/.package
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/.dependencies: envs/dev.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --requirements envs/dev.txt
+	touch $@
+
+.venv/.package: .venv/.dependencies pyproject.toml $(NATIVE_SOURCES)
+	$(BIN)/uv pip install --quiet --no-deps --no-build-isolation --reinstall-package postmoore --editable .
+	touch $@
+
+wheel: setup
+	$(BIN)/maturin build --out dist
+
+# After a change of dependencies in pyproject.toml.
+pins: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 \
+		--all-extras --group dev pyproject.toml --output-file envs/dev.txt
+
+# After a change of an experiment's parameters or metrics, or of a facet.
+reference: setup
+	$(BIN)/python -m postmoore.study.reference docs/reference

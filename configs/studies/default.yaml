@@ -1,0 +1,20 @@
+name: default
+description: >-
+  A tour of postmoore on this machine. The climate fields are the Met Office's, from the iris-sample-data
+  package (Open Government Licence).
+
+experiments:
+  climate:
+    kind: compress.eval
+    description: How small can air temperature, sea temperature and a model's potential temperature get?
+    file:
+      - package:iris_sample_data/sample_data/A1B_north_america.nc
+      - package:iris_sample_data/sample_data/ostia_monthly.nc
+      - package:iris_sample_data/sample_data/hybrid_height.nc
+    range_tol: [1e-2, 1e-3, 1e-4]
+
+require:
+  - experiment: climate
+    where: {codec: sz3, range_tol: 1e-3}
+    compression_factor: {min: 4}
+    bound_violations: {max: 0}

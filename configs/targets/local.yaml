@@ -1,0 +1,3 @@
+description: The machine on which postmoore is started
+host:
+  scheduler: local

@@ -1,0 +1,4 @@
+//! The hot loops of the compression tool.
+
+pub mod quality;
+pub mod tally;

@@ -1,0 +1,105 @@
+//! How far each value may move.
+
+/// Error limits. All that are set hold at once.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Quality {
+    /// Largest absolute error. Zero is lossless.
+    pub absolute: Option<f64>,
+    /// Largest error as a share of the value.
+    pub relative: Option<f64>,
+    /// An absolute error that `relative` always allows, so that values near zero cost little.
+    pub relative_finest: Option<f64>,
+    /// Decimal digits kept: the error is at most half a unit of the last one.
+    pub digits: Option<i32>,
+    /// Bits kept after the leading one: the error is at most half a unit of the last one.
+    pub bits: Option<i32>,
+}
+
+impl Quality {
+    /// The largest error allowed at a finite `value`.
+    pub fn allowed_error(&self, value: f64) -> f64 {
+        let size = value.abs();
+        let mut allowed = self.absolute.unwrap_or(f64::INFINITY);
+        if let Some(share) = self.relative {
+            allowed = allowed.min((share * size).max(self.relative_finest.unwrap_or(0.0)));
+        }
+        if let Some(digits) = self.digits {
+            allowed = allowed.min(0.5 * power_of_ten_below(size) / 10f64.powi(digits - 1));
+        }
+        if let Some(bits) = self.bits {
+            allowed = allowed.min(power_of_two_below(size) * 0.5f64.powi(bits + 1));
+        }
+        allowed
+    }
+
+    /// What a codec with a single setting must be told so that every value keeps its limit:
+    /// the smallest positive allowed error, and the smallest one in units of the value's leading bit.
+    pub fn tightest(&self, values: &[f64]) -> (f64, f64) {
+        let (mut absolute, mut per_leading_bit) = (f64::INFINITY, f64::INFINITY);
+        for &value in values {
+            let allowed = self.allowed_error(value);
+            if allowed > 0.0 {
+                absolute = absolute.min(allowed);
+            }
+            if value != 0.0 {
+                per_leading_bit = per_leading_bit.min(allowed / power_of_two_below(value.abs()));
+            }
+        }
+        (absolute, per_leading_bit)
+    }
+}
+
+/// The largest power of two that is at most `size`, or zero for zero.
+fn power_of_two_below(size: f64) -> f64 {
+    const EXPONENT: u64 = 0x7ff << 52;
+    match size.to_bits() {
+        0 => 0.0,
+        subnormal if subnormal & EXPONENT == 0 => f64::from_bits(1 << subnormal.ilog2()),
+        normal => f64::from_bits(normal & EXPONENT),
+    }
+}
+
+/// The largest power of ten that is at most `size`, or zero for zero.
+fn power_of_ten_below(size: f64) -> f64 {
+    if size == 0.0 {
+        return 0.0;
+    }
+    let exponent = size.log10().floor();
+    let power = 10f64.powf(exponent);
+    // The logarithm rounds up to a whole number just below a power of ten.
+    if power > size { 10f64.powf(exponent - 1.0) } else { power }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    #[test]
+    fn digits_allow_half_a_unit_of_the_last_one() {
+        let quality = Quality { digits: Some(3), ..Quality::default() };
+        assert_eq!(quality.allowed_error(-273.15), 0.5);
+        assert_eq!(quality.allowed_error(1000.0), 5.0);
+        assert_eq!(quality.allowed_error(1000f64.next_down()), 0.5);
+        assert_eq!(quality.allowed_error(0.0), 0.0);
+    }
+
+    #[test]
+    fn the_strictest_limit_wins() {
+        let quality =
+            Quality { absolute: Some(2.0), relative: Some(0.25), relative_finest: Some(0.5), ..Quality::default() };
+        assert_eq!([0.0, 4.0, 100.0].map(|value| quality.allowed_error(value)), [0.5, 1.0, 2.0]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_power_of_two_brackets_the_value(bits in 1..f64::MAX.to_bits(), shift in 0..60) {
+            let size = f64::from_bits((bits >> shift).max(1));
+            let power = power_of_two_below(size);
+            prop_assert!(power <= size && size < 2.0 * power);
+        }
+    }
+}

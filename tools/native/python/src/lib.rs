@@ -1,0 +1,21 @@
+//! `postmoore._native`: thin bindings, one submodule for each engine. The logic lives in the engines' crates.
+
+use pyo3::prelude::*;
+
+mod compress;
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    add_engine(module, "compress", compress::register)?;
+    Ok(())
+}
+
+fn add_engine(
+    parent: &Bound<'_, PyModule>,
+    name: &str,
+    register: fn(&Bound<'_, PyModule>) -> PyResult<()>,
+) -> PyResult<()> {
+    let engine = PyModule::new(parent.py(), name)?;
+    register(&engine)?;
+    parent.add_submodule(&engine)
+}

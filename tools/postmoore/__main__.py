@@ -1,0 +1,3 @@
+from postmoore.cli import main
+
+main(prog_name="postmoore")

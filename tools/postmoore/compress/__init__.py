@@ -1,0 +1,1 @@
+"""Compressors on your own data: size, speed and error."""

@@ -1,0 +1,105 @@
+"""compress.eval: its parameters and metrics."""
+
+from typing import Annotated, Self
+
+from pydantic import AliasChoices, Field, model_validator
+
+from postmoore.compress import codecs
+from postmoore.compress.eval_section import section
+from postmoore.compress.quality import Quality
+from postmoore.compress.source import ReadOptions
+from postmoore.core.experiment import Experiment
+from postmoore.core.models import AnyCase, Count, InputFile, Params, Seconds
+from postmoore.core.records import Metric
+
+
+class _Subject(Params):
+    file: InputFile
+    """NetCDF, HDF5, Zarr, GRIB, .npy, CSV or raw binary."""
+    variable: str | None = Field(default=None, validation_alias=AliasChoices("var", "variable"))
+    """The variable, with its group where that is ambiguous. Without it, every data variable."""
+    codec: Annotated[codecs.CodecName, AnyCase] | None = None
+    """Without it, all of them."""
+
+
+class EvalParams(ReadOptions, Quality, _Subject):
+    samples: Annotated[Count, Field(ge=3)] = 7
+    """Timed runs in each direction. After 2 s it stops early, but not before three."""
+    codec_time_limit: Annotated[Seconds, Field(gt=0)] | None = None
+    """The time that a codec may take for one variable. Without it, 1 min plus 5 s for each MB."""
+
+    @model_validator(mode="after")
+    def _lossy_needs_quality(self) -> Self:
+        if not self.is_stated and self.codec not in codecs.LOSSLESS:
+            raise ValueError(
+                "no quality is stated. Give one of --abs-tol, --range-tol, --rel-tol, --digits, --bits "
+                "and --lossless (in a study: abs_tol and so on)"
+            )
+        return self
+
+
+EXPERIMENT = Experiment(
+    title="Size, speed and error of compressors on a file's variables",
+    params=EvalParams,
+    run="postmoore.compress.eval_run:run",
+    check="postmoore.compress.eval_run:check",
+    section=section,
+    origin="measured",
+    timed=True,
+    packages=(
+        "numpy",
+        "pysz",
+        "zfpy",
+        "hdf5plugin",
+        "numcodecs",
+        "pcodec",
+        "netCDF4",
+        "h5py",
+        "zarr",
+        "cfgrib",
+    ),
+    metrics={
+        "compression_factor": Metric(label="Compression factor", unit="×", better="higher"),
+        "bits_per_value": Metric(label="Bits per value", better="lower"),
+        "original_bytes": Metric(label="Size in memory"),
+        "compressed_bytes": Metric(label="Compressed size", better="lower"),
+        "stored_type_factor": Metric(label="Factor against the packed type", unit="×", better="higher"),
+        "compress_bytes_per_s": Metric(label="Compression speed", better="higher", deterministic=False),
+        "decompress_bytes_per_s": Metric(label="Decompression speed", better="higher", deterministic=False),
+        "peak_memory_bytes": Metric(label="Peak memory", better="lower", deterministic=False),
+        "abs_bound": Metric(label="Absolute bound"),
+        "max_abs_error": Metric(label="Max. absolute error", better="lower"),
+        "max_rel_error": Metric(label="Max. relative error", better="lower"),
+        "rmse": Metric(label="RMSE", better="lower"),
+        "psnr_db": Metric(label="PSNR", better="higher"),
+        "bias": Metric(label="Bias"),
+        "bound_violations": Metric(label="Bound violations", better="lower"),
+        "damaged_special_values": Metric(label="Damaged special values", better="lower"),
+        "valid_points": Metric(label="Valid points"),
+        "special_values": Metric(label="Special values"),
+        "value_min": Metric(label="Minimum"),
+        "value_max": Metric(label="Maximum"),
+    },
+    default_sweeps={"codec": codecs.NAMES},
+    argument="file",
+    columns=(
+        "variable",
+        "codec",
+        "compression_factor",
+        "compress_bytes_per_s",
+        "decompress_bytes_per_s",
+        "abs_bound",
+        "max_abs_error",
+        "psnr_db",
+        "bound_violations",
+    ),
+    example="postmoore compress eval ocean.nc --var t --range-tol 1e-2,1e-3 --codec sz3 --codec zfp",
+    method=(
+        "Each codec runs on one thread in a process of its own, on the whole variable as it is stored, fill values "
+        "included. The factor is the variable's size in memory over the codec's output. Speeds are that size over "
+        "the median time of repeated runs after a warm-up, without reading or writing files. Every valid point is "
+        "checked in float64, and errors are in the variable's own units. Special values are fill values, values "
+        "outside the valid range, NaN and infinities: they count in no error figure, and are damaged if they come "
+        "back changed. PSNR refers to the range of the valid values."
+    ),
+)

@@ -1,0 +1,115 @@
+"""compress.eval: one codec at one quality, on each chosen variable of a file."""
+
+import statistics
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+
+from postmoore.compress import codecs
+from postmoore.compress.codecs.contract import Unsupported
+from postmoore.compress.compare import compare, survey
+from postmoore.compress.eval_experiment import EvalParams
+from postmoore.compress.field import Field
+from postmoore.compress.readers import open_fields, select
+from postmoore.compress.slices import save_cut
+from postmoore.compress.source import ReadOptions
+from postmoore.compress.trial import Trial, run_trial
+from postmoore.core.context import Context
+from postmoore.core.errors import DamagedInput, RunError
+from postmoore.core.records import WARNING, Result
+from postmoore.core.targets import Target
+
+
+def check(params: EvalParams, target: Target) -> None:
+    options = ReadOptions(**{name: getattr(params, name) for name in ReadOptions.model_fields})
+    _check_file(params.file, params.file.stat().st_ctime_ns, options, params.variable)
+
+
+@lru_cache(maxsize=1024)
+def _check_file(path: Path, changed_ns: int, options: ReadOptions, variable: str | None) -> None:
+    with open_fields(path, options) as fields:
+        select(fields, variable, path)
+
+
+def run(params: EvalParams, context: Context) -> Iterator[Result]:
+    with open_fields(params.file, params, params.fill or ()) as fields:
+        for number, field in enumerate(select(fields, params.variable, params.file)):
+            row = {"variable": field.name}
+            try:
+                yield _evaluate(field, params, context.folder / f"cut-{number}.npz")
+            except Unsupported as error:
+                yield Result(status="skipped", message=str(error), params=row)
+            except RunError as error:
+                yield Result(status="failed", message=f"{params.codec} {error}", params=row)
+            except DamagedInput as error:
+                yield Result(status="failed", message=str(error), params=row)
+
+
+def _evaluate(field: Field, params: EvalParams, cut_file: Path) -> Result:
+    if field.size == 0:
+        raise Unsupported("the variable is empty")
+    original = field.read_all()
+    size = original.values.nbytes
+    found = survey(original, params)
+    time_limit_s = params.codec_time_limit or 60 + 5 * size / 1e6
+    codec = codecs.reference_of(str(params.codec))
+    trial, returned = run_trial(codec, original.values, found.bounds, params.samples, time_limit_s)
+    errors, labels = compare(original, returned, found)
+    speeds = {
+        "compress_bytes_per_s": [size / seconds for seconds in trial.compress_s],
+        "decompress_bytes_per_s": [size / seconds for seconds in trial.decompress_s],
+    }
+    metrics = {
+        "compression_factor": size / trial.compressed_bytes,
+        "bits_per_value": 8 * trial.compressed_bytes / field.size,
+        "original_bytes": size,
+        "compressed_bytes": trial.compressed_bytes,
+        "stored_type_factor": field.size * field.raw_dtype.itemsize / trial.compressed_bytes
+        if field.is_packed
+        else None,
+        **{name: statistics.median(samples) for name, samples in speeds.items()},
+        "peak_memory_bytes": trial.peak_memory_bytes,
+        "abs_bound": found.absolute_bound,
+        **errors,
+        "valid_points": found.valid_points,
+        "special_values": field.size - found.valid_points,
+        "value_min": found.low if found.valid_points else None,
+        "value_max": found.high if found.valid_points else None,
+    }
+    if has_picture := bool(found.valid_points and field.shape and params.codec not in codecs.LOSSLESS):
+        save_cut(cut_file, original, returned, field.dimensions)
+    return Result(
+        params={"variable": field.name},
+        metrics={name: value for name, value in metrics.items() if value is not None},
+        samples=speeds,
+        labels={
+            name: text for name, text in (_labels(field, trial) | labels | _warning(errors, labels)).items() if text
+        },
+        artifacts={"cut": cut_file.name} if has_picture else {},
+    )
+
+
+def _labels(field: Field, trial: Trial) -> dict[str, str]:
+    shape, given = ("x".join(map(str, axes)) for axes in (field.shape, trial.shape or field.shape))
+    stored = field.packing or field.raw_dtype.name
+    notes = [f"given to the codec as {given}, not {shape}"] if given != shape else []
+    if stored != field.dtype.name:
+        notes.append(f"the factor refers to the unpacked {field.dtype.name}, not to the stored {stored}")
+    return {
+        "shape": shape,
+        "codec_shape": given if trial.shape else "",
+        "dtype": field.dtype.name,
+        "stored_dtype": stored,
+        "units": str(field.attributes.get("units", "")),
+        "settings": trial.settings,
+        "note": "; ".join(notes),
+    }
+
+
+def _warning(errors: dict[str, float], labels: dict[str, str]) -> dict[str, str]:
+    parts = []
+    if count := errors["bound_violations"]:
+        parts.append(f"breaks its bound at {count:,} point{'s' * (count > 1)}, worst at {labels['worst_point']}")
+    if count := errors["damaged_special_values"]:
+        parts.append(f"damages {count:,} special value{'s' * (count > 1)}")
+    return {WARNING: " and ".join(parts)}

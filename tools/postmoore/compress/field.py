@@ -1,0 +1,139 @@
+"""A variable of a file, read lazily and by slab, with the CF conventions for gaps and packing."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from postmoore.core.errors import DamagedInput, InputError
+
+Index = tuple[slice, ...]
+Array = NDArray[Any]
+
+SLAB_POINTS = 2**22
+
+
+class Slab(NamedTuple):
+    values: Array  # native byte order, C order
+    missing: NDArray[np.bool_]  # fill values, values outside the valid range, NaN and infinities
+
+
+@dataclass(frozen=True)
+class Field:
+    path: Path
+    name: str
+    dimensions: tuple[str, ...]
+    shape: tuple[int, ...]
+    stored_dtype: np.dtype[Any]
+    fetch: Callable[[Index], Any]  # the values as they are stored
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    chunks: tuple[int, ...] | None = None
+    is_data: bool = True  # false for coordinates, bounds and the like
+    implied_fills: tuple[Any, ...] = ()  # from the format or the user, not from an attribute
+    packing: str | None = None  # where the library has already unpacked the values
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def is_packed(self) -> bool:
+        return bool(self._numbers("scale_factor").size or self._numbers("add_offset").size)
+
+    @cached_property
+    def raw_dtype(self) -> np.dtype[Any]:
+        """The stored type in native byte order. NetCDF-3 has no unsigned types, and marks them by attribute."""
+        native = self.stored_dtype.newbyteorder("=")
+        is_unsigned = native.kind == "i" and str(self.attributes.get("_Unsigned", "")).lower() == "true"
+        return np.dtype(f"u{native.itemsize}") if is_unsigned else native
+
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the values that `read` gives. CF unpacks to the type of the scale and offset."""
+        if not self.is_packed:
+            return self.raw_dtype
+        factors = [self._numbers(name) for name in ("scale_factor", "add_offset")]
+        return np.result_type(np.float32, self.raw_dtype, *(factor.dtype for factor in factors if factor.size))
+
+    def slabs(self, points: int = SLAB_POINTS) -> Iterator[Index]:
+        """Pieces of about `points` that cover the field. Each is made of whole chunks, so none is decoded twice."""
+        steps = [min(chunk, length) or 1 for chunk, length in zip(self.chunks or self.shape, self.shape, strict=True)]
+        steps = steps if self.chunks else [1] * len(self.shape)
+        for axis in reversed(range(len(steps))):
+            steps[axis] = max(1, min(self.shape[axis], steps[axis] * max(1, points // math.prod(steps))))
+        pieces = [
+            [slice(start, min(start + step, length)) for start in range(0, length, step)]
+            for length, step in zip(self.shape, steps, strict=True)
+        ]
+        return itertools.product(*pieces)
+
+    def read_stored(self, index: Index) -> Array:
+        try:
+            stored = np.asarray(self.fetch(index))
+        except (MemoryError, InputError):
+            raise
+        except Exception as error:  # each library has its own kinds
+            raise DamagedInput(f"'{self.name}' cannot be read: {error}", file=self.path) from error
+        native = np.require(stored, self.stored_dtype.newbyteorder("="), "C")
+        return native.view(self.raw_dtype)
+
+    def read(self, index: Index) -> Slab:
+        """Missing points keep their stored value. Where the field is packed they become NaN."""
+        stored = self.read_stored(index)
+        missing = np.asarray(~np.isfinite(stored))
+        for fill in self.fill_values:
+            missing |= stored == fill
+        values = stored
+        if self.is_packed:
+            values = stored.astype(self.dtype)
+            with np.errstate(over="ignore", invalid="ignore"):
+                values *= next(iter(self._numbers("scale_factor")), 1)
+                values += next(iter(self._numbers("add_offset")), 0)
+            missing |= ~np.isfinite(values)
+        for limit, is_outside in self._valid_limits():
+            # CF wants the limits in the packed type, but float limits on packed integers are common, and unpacked.
+            is_unpacked = self.is_packed and self.raw_dtype.kind != "f" and limit.dtype.kind == "f"
+            missing |= is_outside(values, limit) if is_unpacked else is_outside(stored, self._as_stored(limit))
+        if self.is_packed:
+            values[missing] = np.nan
+        return Slab(values, missing)
+
+    def read_all(self) -> Slab:
+        whole = Slab(np.empty(self.shape, self.dtype), np.empty(self.shape, np.bool_))
+        for index in self.slabs():
+            whole.values[index], whole.missing[index] = self.read(index)
+        return whole
+
+    @cached_property
+    def fill_values(self) -> list[Any]:
+        declared = [*self._numbers("_FillValue"), *self._numbers("missing_value"), *self.implied_fills]
+        return [self._as_stored(np.asarray(value)[()]) for value in declared]
+
+    def _as_stored(self, value: Any) -> Any:
+        """A float64 attribute of 1e20 means the float32 that is nearest to it."""
+        if self.raw_dtype.kind == "f":
+            with np.errstate(over="ignore"):
+                return self.raw_dtype.type(value)
+        is_reread_as_unsigned = self.raw_dtype.kind != self.stored_dtype.kind and value < 0
+        return value.astype(self.stored_dtype).astype(self.raw_dtype) if is_reread_as_unsigned else value
+
+    def _valid_limits(self) -> list[tuple[Any, Callable[[Any, Any], Any]]]:
+        both = self._numbers("valid_range")
+        low, high = (both[:1], both[1:]) if both.size == 2 else (self._numbers("valid_min"), self._numbers("valid_max"))
+        return [*((limit, np.less) for limit in low[:1]), *((limit, np.greater) for limit in high[:1])]
+
+    def _numbers(self, attribute: str) -> Array:
+        """Some writers store numbers as text."""
+        value = np.ravel(self.attributes.get(attribute, []))
+        if value.dtype.kind in "fiu":
+            return value
+        try:
+            return value.astype(np.float64)
+        except (TypeError, ValueError):
+            return np.array([])

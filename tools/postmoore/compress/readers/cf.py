@@ -1,0 +1,39 @@
+"""What the hierarchical formats share: names, and which variables only describe others."""
+
+import dataclasses
+from collections.abc import Iterable
+
+from postmoore.compress.field import Field
+
+_REFERENCES = ("coordinates", "bounds", "climatology", "grid_mapping")
+
+
+def variable_name(path_in_file: str) -> str:
+    """`t` at the top, and `/group/t` below it."""
+    name = path_in_file.strip("/")
+    return f"/{name}" if "/" in name else name
+
+
+def unnamed_dimensions(count: int) -> tuple[str, ...]:
+    return tuple(f"axis{number}" for number in range(count))
+
+
+def mark_coordinates(fields: Iterable[Field]) -> list[Field]:
+    """Keeps the numeric variables, and marks scalars, coordinates and their bounds as not being data."""
+    fields = list(fields)
+    referenced = {
+        word.rstrip(":").rpartition("/")[2]
+        for field in fields
+        for attribute in _REFERENCES
+        for word in str(field.attributes.get(attribute, "")).split()
+    }
+
+    def is_data(field: Field) -> bool:
+        name = field.name.rpartition("/")[2]
+        return field.is_data and bool(field.shape) and name not in referenced and field.dimensions != (name,)
+
+    return [dataclasses.replace(field, is_data=is_data(field)) for field in fields if is_numeric(field)]
+
+
+def is_numeric(field: Field) -> bool:
+    return field.stored_dtype.kind in "fiu" and field.stored_dtype.itemsize <= 8

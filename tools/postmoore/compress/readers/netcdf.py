@@ -1,0 +1,68 @@
+"""NetCDF-3 and NetCDF-4."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import netCDF4
+import numpy as np
+
+from postmoore.compress.field import Field
+from postmoore.compress.readers.cf import mark_coordinates, variable_name
+from postmoore.compress.source import ReadOptions
+from postmoore.core.errors import DamagedInput
+
+
+@contextmanager
+def open_fields(path: Path, options: ReadOptions) -> Iterator[list[Field]]:
+    with netCDF4.Dataset(path) as dataset:
+        dataset.set_auto_maskandscale(False)
+        if dataset.data_model.startswith("NETCDF3"):
+            _refuse_if_cut_short(dataset, path)
+        yield mark_coordinates(_fields(dataset, path))
+
+
+def _fields(group: Any, path: Path) -> Iterator[Field]:
+    for name, variable in group.variables.items():
+        if not isinstance(variable.datatype, np.dtype):  # strings, enumerations and compounds
+            continue
+        dtype, attributes, chunks = variable.datatype, variable.__dict__, variable.chunking()
+        # Points that were never written hold the library's default. Bytes have no value to spare for it.
+        has_default = "_FillValue" not in attributes and dtype.kind in "fiu" and dtype.itemsize > 1
+        yield Field(
+            path=path,
+            name=variable_name(f"{group.path}/{name}"),
+            dimensions=variable.dimensions,
+            shape=variable.shape,
+            stored_dtype=dtype,
+            fetch=variable.__getitem__,
+            attributes=attributes,
+            chunks=tuple(chunks) if isinstance(chunks, list) else None,
+            implied_fills=(dtype.type(netCDF4.default_fillvals[dtype.str[1:]]),) if has_default else (),
+        )
+    for child in group.groups.values():
+        yield from _fields(child, path)
+
+
+def _refuse_if_cut_short(dataset: Any, path: Path) -> None:
+    """The library reads zeros beyond the end of a NetCDF-3 file, without a word.
+
+    This is the least size that the classic format's specification allows for what the header declares.
+    """
+
+    def padded(size: int) -> int:
+        return -(-size // 4) * 4
+
+    def attributes(owner: Any) -> int:
+        sizes = {k: len(v) if isinstance(v, str) else np.asarray(v).nbytes for k, v in owner.__dict__.items()}
+        return 8 + sum(12 + padded(len(name)) + padded(size) for name, size in sizes.items())
+
+    least = 24 + sum(8 + padded(len(name)) for name in dataset.dimensions) + attributes(dataset)
+    for name, variable in dataset.variables.items():
+        least += 20 + padded(len(name)) + 4 * variable.ndim + attributes(variable)
+        least += math.prod(variable.shape) * variable.dtype.itemsize
+    if (size := path.stat().st_size) < least:
+        cause = f"is cut short: it has {size:,} bytes, and its header describes at least {least:,}"
+        raise DamagedInput(cause, file=path, fix="Copy it again.")

@@ -1,0 +1,114 @@
+"""Runs one codec on one array in a forked process, since several crash, hang or exit on ordinary data."""
+
+import ctypes
+import mmap
+import multiprocessing
+import re
+import traceback
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import numpy as np
+
+from postmoore.compress.codecs.contract import Bounds, Unsupported
+from postmoore.compress.field import Array
+from postmoore.core import registry
+from postmoore.core.errors import RunError
+from postmoore.core.launch import describe_exit
+from postmoore.core.statistics import time_repeatedly
+from postmoore.core.units import format_quantity
+
+
+@dataclass(frozen=True)
+class Trial:
+    settings: str
+    shape: tuple[int, ...] | None
+    compressed_bytes: int
+    compress_s: list[float]
+    decompress_s: list[float]
+    peak_memory_bytes: int | None
+
+
+def run_trial(codec: str, array: Array, bounds: Bounds, samples: int, time_limit_s: float) -> tuple[Trial, Array]:
+    """`codec` is a `module:function`. Gives its figures and the array as it came back, or raises RunError.
+
+    The fork shares the array without a copy, and whatever the codec does to it stays in the child.
+    """
+    registry.function(codec)  # imported once here, not in every child
+    returned = np.frombuffer(mmap.mmap(-1, array.nbytes), array.dtype).reshape(array.shape)
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    child = multiprocessing.get_context("fork").Process(
+        target=_report, args=(sender, codec, array, bounds, samples, returned)
+    )
+    with warnings.catch_warnings():
+        # Python warns of any other thread. Those of the readers are idle, and the child does not use them.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        child.start()
+    sender.close()
+    try:
+        if not receiver.poll(time_limit_s):
+            raise RunError(f"passed its time limit of {format_quantity(time_limit_s, 's')}")
+        answer = receiver.recv()
+    except EOFError:
+        child.join()
+        raise RunError(f"{describe_exit(child.exitcode or 0)} before it gave a result") from None
+    finally:
+        child.kill()
+        child.join()
+        receiver.close()
+    if isinstance(answer, Exception):
+        raise answer
+    return answer, returned
+
+
+def _report(sender: Connection, codec: str, array: Array, bounds: Bounds, samples: int, returned: Array) -> None:
+    try:
+        sender.send(_measure(codec, array, bounds, samples, returned))
+    except Unsupported as error:
+        sender.send(error)
+    except Exception as error:
+        traceback.print_exc()
+        sender.send(RunError(f"raised {type(error).__name__}: {error}"))
+
+
+def _measure(codec: str, array: Array, bounds: Bounds, samples: int, returned: Array) -> Trial:
+    setup = registry.function(codec)(array, bounds)
+    before = _reset_peak_memory()
+    payload = setup.compress()
+    values = setup.decompress(payload)
+    after = _memory()
+    if values.dtype != array.dtype or values.size != array.size:
+        raise ValueError(f"it returned {values.size} values of {values.dtype}")
+    returned[...] = values.reshape(array.shape)
+    del values
+    # Library code that was paged in meanwhile is not memory that the codec took.
+    peak = max(0, after["VmHWM"] - before["VmRSS"] - (after["RssFile"] - before["RssFile"])) if before else None
+    return Trial(
+        settings=setup.settings,
+        shape=setup.shape,
+        compressed_bytes=sum(map(len, payload)),
+        compress_s=time_repeatedly(setup.compress, samples),
+        decompress_s=time_repeatedly(lambda: setup.decompress(payload), samples),
+        peak_memory_bytes=peak,
+    )
+
+
+def _reset_peak_memory() -> dict[str, int]:
+    """Empty where the system cannot do it. A child's `ru_maxrss` would start from its parent's size."""
+    # Freed memory that the allocator still holds would let the codec grow unseen.
+    with suppress(AttributeError, OSError):
+        ctypes.CDLL(None).malloc_trim(0)
+    try:
+        Path("/proc/self/clear_refs").write_text("5")
+    except OSError:
+        return {}
+    return _memory()
+
+
+def _memory() -> dict[str, int]:
+    status = Path("/proc/self/status")
+    lines = re.findall(r"(\w+):\s+(\d+) kB", status.read_text()) if status.exists() else []
+    return {name: 1024 * int(size) for name, size in lines}

@@ -1,0 +1,97 @@
+"""What a report section is made of. Sections write no HTML: the report adds units, origins, links and escaping."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from postmoore.core.records import Record
+
+
+@dataclass(frozen=True)
+class Value:
+    """A metric, parameter or label of one record. A metric is shown with its unit and origin, and links to it."""
+
+    record: Record
+    name: str
+
+
+Cell = Value | str | None
+
+
+class Finding:
+    """A statement computed from records: `Finding("The best reaches ", Value(record, "speed"), ".")`."""
+
+    def __init__(self, *parts: Value | str, level: Literal["note", "warning"] = "note") -> None:
+        self.parts = parts
+        self.level = level
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headings: Sequence[str]  # a metric's name becomes its label
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+    folded: bool = False  # for details that most readers pass over
+
+    @classmethod
+    def of(
+        cls,
+        title: str,
+        records: Iterable[Record],
+        columns: Sequence[str],
+        note: str = "",
+        folded: bool = False,
+    ) -> "Table":
+        """A row for each record. Columns that no record fills are left out."""
+        records = list(records)
+        names = [name for name in dict.fromkeys(columns) if any(r.get(name) is not None for r in records)]
+        return cls(title, names, [[Value(record, name) for name in names] for record in records], note, folded)
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A Vega-Lite chart.
+
+    Its data has a row for each record, with the fields that `spec` names: parameters, labels, metrics, `target`,
+    `origin`, `METRIC_low` and `METRIC_high` for the interval, and `NAME_text` for a value as people read it.
+    A channel without a title gets the field's label and unit, and its numbers are scaled to that unit.
+    """
+
+    title: str
+    spec: Mapping[str, Any]
+    records: Sequence[Record]
+    rows: Sequence[Mapping[str, Any]] | None = None  # other data than the records, such as an artifact's
+    note: str = ""
+
+
+Block = Finding | Table | Chart
+
+
+@dataclass(frozen=True)
+class Section:
+    """All that a section function may use."""
+
+    records: Sequence[Record]  # the `ok` ones; the report lists the others itself
+    artifact: Callable[[Record, str], bytes | None]  # None where the file is absent
+    targets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    baseline: str | None = None
+
+
+def varying(records: Sequence[Record]) -> list[str]:
+    """The names that tell the records apart: `target`, parameters, `repeat`."""
+    names = ["target", *dict.fromkeys(name for record in records for name in record.params), "repeat"]
+    return [name for name in names if len({_hashable(record.get(name)) for record in records}) > 1]
+
+
+def grouped(records: Iterable[Record], names: Sequence[str]) -> list[list[Record]]:
+    """Splits records by the values of `names`, in the order of first appearance."""
+    groups: dict[tuple[Any, ...], list[Record]] = {}
+    for record in records:
+        groups.setdefault(tuple(_hashable(record.get(name)) for name in names), []).append(record)
+    return list(groups.values())
+
+
+def _hashable(value: Any) -> Any:
+    return json.dumps(value, sort_keys=True) if isinstance(value, list | dict) else value

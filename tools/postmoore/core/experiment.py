@@ -1,0 +1,79 @@
+"""The definition of a kind of experiment, from which its command, study keys and reference page all come."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from postmoore.core.blocks import Block, Section
+from postmoore.core.launch import Resources
+from postmoore.core.models import Params
+from postmoore.core.records import Metric, Origin
+from postmoore.core.units import unit_of
+
+
+@dataclass(frozen=True)
+class Export:
+    """A command-line option that saves an artifact, such as `-o PLAN`."""
+
+    flags: tuple[str, ...]
+    artifact: str
+    help: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    """Lives in a light module. Only the modules that `run` and `check` name may import heavy libraries."""
+
+    title: str
+    params: type[Params]
+    run: str
+    """`module:function`, called with the parameters and a `Context`. It yields `Result`s."""
+    metrics: Mapping[str, Metric]
+    """The first is the headline."""
+    origin: Origin
+    """A `measured` experiment runs only on its target's host."""
+    section: Callable[[Section], Iterable[Block]] | None = None
+    """Its part of the report. Without one, a table of the records."""
+    method: str = ""
+    """A paragraph for reviewers: how the numbers come about, and what they leave out."""
+    check: str | None = None
+    """`module:function`, called with the parameters and the target before any job starts. It raises InputError."""
+
+    facets: tuple[str, ...] = ()
+    """The facets that it reads. A change to another one reruns nothing."""
+    timed: bool = False
+    """Whether it needs the machine to itself."""
+    resources: Callable[[Any], Resources] = lambda params: Resources()
+    launches: bool = False
+    """Whether `run` stays outside the image and starts its programs through `Context.launch`."""
+    packages: tuple[str, ...] = ()
+    """The distributions that it needs. Their versions are in each key and record."""
+    extra: str | None = None
+    """The extra of postmoore that installs them."""
+    revision: int = 1
+    """Raise it when a change of the code changes the results."""
+
+    coordinates: tuple[str, ...] = ()
+    """Parameters that its rows add, such as `message_bytes`."""
+    match: tuple[str, ...] | None = None
+    """The parameters by which rows are compared, shared by a family of kinds. Without it, all of them."""
+    product: str | None = None
+    """The artifact that `{from: ...}` stands for."""
+    default_target: str = "local"
+    default_sweeps: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Values that are swept where a parameter is not given."""
+
+    argument: str | None = None
+    """The parameter that its command takes without a flag."""
+    facet_options: Mapping[str, str] = field(default_factory=dict)
+    """Short options for `--set`, such as {"link_bandwidth": "noc.link_bandwidth"}."""
+    exports: tuple[Export, ...] = ()
+    columns: tuple[str, ...] = ()
+    """The parameters, labels and metrics in its command's table. Parameters that vary are added."""
+    example: str = ""
+
+    def described_metrics(self) -> dict[str, Metric]:
+        return {
+            name: metric.model_copy(update={"unit": metric.unit or unit_of(name)})
+            for name, metric in self.metrics.items()
+        }

@@ -1,0 +1,116 @@
+"""Finding inputs, fingerprinting them, and writing outputs whole or not at all."""
+
+import glob
+import hashlib
+import json
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from postmoore.core.errors import InputError, did_you_mean
+
+# The Snakefile, workflows, configs and container definitions, in a checkout and in a wheel alike.
+DATA = Path(__file__).parent.parent / "_data"
+
+# Above this, reading an input just to see whether it changed costs too much; size and time stand in.
+MAX_DIGEST_BYTES = 2**30
+
+PACKAGE_PREFIX = "package:"
+
+
+def _split_base(name: object) -> tuple[Path, str, str]:
+    """The folder that `name` is relative to, the prefix that stands for it, and the rest."""
+    text = str(name)
+    if text.startswith(PACKAGE_PREFIX):
+        package, _, rest = text.removeprefix(PACKAGE_PREFIX).partition("/")
+        spec = find_spec(package) if package.isidentifier() else None
+        if spec is None or not spec.submodule_search_locations:
+            raise InputError(f"the Python package '{package}' is not installed")
+        return Path(next(iter(spec.submodule_search_locations))), f"{PACKAGE_PREFIX}{package}/", rest
+    written_in = getattr(name, "file", None)
+    base = written_in.absolute().parent if written_in else Path.cwd()
+    text = os.path.expanduser(text)  # noqa: PTH111 (Path's raises for an unknown user)
+    if "\\" in text and not (base / text).exists():
+        text = text.replace("\\", "/")  # typed on Windows
+    return base, "", text
+
+
+def locate_input(name: object) -> Path:
+    """The absolute path of an existing file or folder, relative to the YAML file that names it, if any."""
+    if not isinstance(name, str | Path) or not str(name):
+        raise InputError("expected the name of a file")
+    base, _, rest = _split_base(name)
+    path = base / rest
+    if not path.exists():
+        neighbours = sorted(entry.name for entry in path.parent.iterdir()) if path.parent.is_dir() else []
+        raise InputError(f"'{name}' does not exist", fix=did_you_mean(path.name, neighbours))
+    return path
+
+
+def expand_inputs(pattern: object) -> dict[str, Path]:
+    """The files that a name or glob stands for, by the names under which records list them."""
+    base, prefix, rest = _split_base(pattern)
+    if (base / rest).exists() or not re.search(r"[*?\[]", rest):
+        return {prefix + os.path.normpath(rest): locate_input(pattern)}
+    matches = sorted(glob.glob(rest, root_dir=base, recursive=True))  # noqa: PTH207 (may be absolute)
+    if not matches:
+        raise InputError(f"no file matches '{pattern}'", fix=f"The pattern is relative to {base}.")
+    return {prefix + os.path.normpath(match): base / match for match in matches}
+
+
+def digest_of(path: Path) -> str:
+    """`sha256:...` of a file or folder, or `size-time:...` for a very large one."""
+    files = sorted(entry for entry in path.rglob("*") if entry.is_file()) if path.is_dir() else [path]
+    stats = {str(file.relative_to(path)): file.stat() for file in files}
+    if sum(stat.st_size for stat in stats.values()) > MAX_DIGEST_BYTES:
+        return "size-time:" + hash_of({name: (stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()})
+    digests = {name: _sha256(path / name, stat.st_size, stat.st_ctime_ns) for name, stat in stats.items()}
+    return "sha256:" + (hash_of(digests) if path.is_dir() else digests["."])
+
+
+@lru_cache(maxsize=4096)
+def _sha256(path: Path, size: int, changed_ns: int) -> str:
+    """`size` and `changed_ns` only keep the cache fresh."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def hash_of(value: object) -> str:
+    """The SHA-256 of JSON data, in which a Path stands for its content."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=digest_of).encode()).hexdigest()
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """Gives a temporary path, which replaces `path` only if the block ends well."""
+    if not path.absolute().parent.is_dir():
+        raise InputError("cannot be written, as its folder does not exist", file=path)
+    if path.is_dir():
+        raise InputError("is a folder", file=path, fix="Give the name of a file.")
+    temporary = path.with_name(f".{uuid.uuid4().hex[:8]}.part{path.suffix}")
+    try:
+        yield temporary
+        with temporary.open("rb") as file:
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(temporary)):
+            error.filename = str(path)
+        raise
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> bool:
+    """Writes the file whole, unless it already holds this text. Tells whether it wrote."""
+    data = text.encode(errors="backslashreplace")
+    if path.is_file() and path.read_bytes() == data:
+        return False
+    with whole_file(path) as temporary:
+        temporary.write_bytes(data)
+    return True

@@ -1,0 +1,164 @@
+"""The one place that starts programs: modules, then the MPI launcher, then the image."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from postmoore.core.errors import RunError
+from postmoore.core.facets import Host
+
+# Stands for the Python that has postmoore: this one, or the image's.
+PYTHON = "{python}"
+
+_GRACE_S = 3.0
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
+
+# Names and arguments arrive as positional parameters, never as shell text.
+_LOAD_MODULES = 'while [ "$1" != -- ]; do module load "$1" || exit 127; shift; done; shift; exec "$@"'
+
+# Ends the program's group when its input closes without a word, which is when we have been killed.
+_GUARD = 'read -r _ || { kill -TERM -"$1"; sleep 1; kill -KILL -"$1"; }'
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What one point needs. Without `ranks`, no MPI launcher is used."""
+
+    nodes: int = 1
+    ranks: int | None = None
+    threads: int = 1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    command: list[str]
+    exit_status: int  # minus the signal, where one ended it
+    seconds: float
+    timed_out: bool
+
+    @property
+    def problem(self) -> str | None:
+        if self.timed_out:
+            return "passed its time limit"
+        return describe_exit(self.exit_status) if self.exit_status else None
+
+
+def describe_exit(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    name = next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
+    return f"was ended by {name}" + (", perhaps for lack of memory" if name == "SIGKILL" else "")
+
+
+def launcher_of(host: Host) -> str:
+    return host.launcher or ("srun" if host.scheduler == "slurm" else "mpiexec")
+
+
+def build_command(program: Sequence[str], host: Host, resources: Resources, binds: Iterable[Path] = ()) -> list[str]:
+    python = "python3" if host.image else sys.executable
+    command = [python if word == PYTHON else word for word in program]
+    if host.image:
+        mounts = [word for path in dict.fromkeys(binds) for word in ("--mount", _mount(path))]
+        command = ["apptainer", "exec", *mounts, str(host.image), *command]
+    if resources.ranks is not None:
+        launcher = launcher_of(host)
+        placement = ["--nodes", str(resources.nodes)] if Path(launcher).name == "srun" else []
+        command = [launcher, *placement, "-n", str(resources.ranks), *host.launcher_args, *command]
+    if host.modules:
+        command = ["bash", "-lc", _LOAD_MODULES, "postmoore", *host.modules, "--", *command]
+    return command
+
+
+def _mount(path: Path) -> str:
+    """Unlike --bind, --mount reads CSV, so a path may hold commas and colons."""
+    quoted = str(path).replace('"', '""')
+    return f'type=bind,"source={quoted}","destination={quoted}"'
+
+
+def launch(
+    program: Sequence[str],
+    host: Host,
+    *,
+    output: Path,
+    time_limit_s: float,
+    resources: Resources = Resources(),
+    environment: Mapping[str, str] | None = None,
+    binds: Iterable[Path] = (),
+    folder: Path | None = None,
+    progress: Callable[[], object] = lambda: None,
+) -> Outcome:
+    """Runs the program to its end, appending all that it prints to `output`. No process of it is left behind.
+
+    The time limit starts anew whenever `progress()` changes.
+    """
+    command = build_command(program, host, resources, binds)
+    variables = {**os.environ, **dict.fromkeys(_THREAD_VARIABLES, str(resources.threads))}
+    variables |= {**host.environment, **(environment or {})}
+    # Programs installed beside postmoore work without an activated environment, but never shadow the site's.
+    variables["PATH"] = os.pathsep.join([variables.get("PATH", os.defpath), str(Path(sys.executable).parent)])
+    if os.sep not in command[0] and shutil.which(command[0], path=variables["PATH"]) is None:
+        raise RunError(f"'{command[0]}' is not on the PATH of this machine")
+    start = time.monotonic()
+    with output.open("ab") as log:
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            env=variables,
+            cwd=folder,
+            start_new_session=True,
+        )
+    guard = subprocess.Popen(
+        ["/bin/sh", "-c", _GUARD, "guard", str(process.pid)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    try:
+        timed_out = not _wait(process, time_limit_s, progress)
+        seconds = time.monotonic() - start
+    finally:
+        _end_all(process)
+        guard.communicate(b"done\n")
+    return Outcome(command, process.returncode, seconds, timed_out)
+
+
+def _wait(process: subprocess.Popen[bytes], time_limit_s: float, progress: Callable[[], object]) -> bool:
+    seen, deadline = progress(), time.monotonic() + time_limit_s
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(timeout=0.25)
+            return True
+        if (latest := progress()) != seen:
+            seen, deadline = latest, time.monotonic() + time_limit_s
+        elif time.monotonic() > deadline:
+            return False
+
+
+def _end_all(process: subprocess.Popen[bytes]) -> None:
+    """MPI launchers put their ranks in other groups, so the descendants are ended one by one as well."""
+    descendants = []
+    if process.poll() is None:
+        with suppress(psutil.Error):
+            descendants = psutil.Process(process.pid).children(recursive=True)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGTERM)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_GRACE_S)
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    for descendant in descendants:
+        with suppress(psutil.Error):
+            descendant.kill()
+    process.wait()

@@ -1,0 +1,78 @@
+"""Command-line options from a parameter model, so that a flag and its study key cannot drift apart."""
+
+from typing import Any
+
+import click
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from postmoore.core.errors import InputError
+from postmoore.core.models import choices_of, is_file, is_list, keys_of, type_parts, unit_in
+from postmoore.core.output import show
+
+_METAVARS = {"s": "TIME", "B": "SIZE", "B/s": "RATE", "Hz": "FREQUENCY"}
+
+
+def flag_of(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def default_text(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    default = field.get_default(call_default_factory=True)
+    return "" if default is False or default is None else show(default, unit_in(field), digits=10)
+
+
+def options_from(model: type[BaseModel], argument: str | None = None) -> list[click.Parameter]:
+    """Each may be given several times. Values stay text: `values_from` collects them for the model."""
+    parameters: list[click.Parameter] = []
+    for name, field in model.model_fields.items():
+        flags = [flag_of(key) for key, meant in keys_of(model).items() if meant == name]
+        if name == argument:
+            parameters.append(click.Argument([name], nargs=-1, required=field.is_required()))
+        elif bool in type_parts(field):
+            declaration = f"{flags[0]}/--no-{flags[0][2:]}"
+            parameters.append(click.Option([name, declaration], default=None, help=_help(field)))
+        else:
+            parameters.append(click.Option([name, *flags], multiple=True, metavar=_metavar(field), help=_help(field)))
+    return parameters
+
+
+def _metavar(field: FieldInfo) -> str:
+    parts = type_parts(field)
+    if dict in parts:
+        return "KEY=VALUE"
+    if is_file(field):
+        return "FILE"
+    return _METAVARS.get(unit_in(field)) or ("NUMBER" if float in parts else "N" if int in parts else "TEXT")
+
+
+def _help(field: FieldInfo) -> str:
+    choices, default = choices_of(field), default_text(field)
+    text = " ".join((field.description or "").split()) + (f" One of: {', '.join(choices)}." if choices else "")
+    return text + (f"  [{default if field.is_required() else f'default: {default}'}]" if default else "")
+
+
+def values_from(model: type[BaseModel], given: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, as a study would write them: several values make a list."""
+    values: dict[str, Any] = {}
+    for name, field in model.model_fields.items():
+        value, parts = given.get(name), type_parts(field)
+        if isinstance(value, bool):
+            values[name] = value
+        elif value and dict in parts:
+            values[name] = dict(split_assignment(text, flag_of(name)) for text in value)
+        elif value:
+            # Commas separate numbers and choices. In names and free text they are just commas.
+            is_free_text = str in parts or is_file(field)
+            items = list(value) if is_free_text else [item.strip() for text in value for item in text.split(",")]
+            values[name] = items if len(items) > 1 or (is_list(field) and is_free_text) else items[0]
+    return values
+
+
+def split_assignment(text: str, flag: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"{flag} takes KEY=VALUE, not '{text}'")
+    return key.strip(), value

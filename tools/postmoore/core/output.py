@@ -1,0 +1,141 @@
+"""Results on standard output, and everything else on standard error."""
+
+import csv
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import click
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from postmoore.core.blocks import varying
+from postmoore.core.records import WARNING, Record, to_lines
+from postmoore.core.runfolder import ExperimentInfo
+from postmoore.core.units import format_quantity, unit_of
+
+format_option = click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["table", "csv", "jsonl"], case_sensitive=False),
+    default="table",
+    show_default=True,
+    help="csv and jsonl have every field, in base units.",
+)
+
+
+def tell(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def printable(text: str) -> str:
+    """Names come from users' files, and must not steer the terminal."""
+    return "".join(char if char.isprintable() or char in "\n\t" else repr(char)[1:-1] for char in text)
+
+
+def show(value: Any, unit: str = "", digits: int = 4) -> str:
+    """A parameter, label or metric as people read it."""
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return format_quantity(value, unit, digits)
+    if isinstance(value, list | tuple):
+        return ", ".join(show(item, unit, digits) for item in value)
+    if isinstance(value, dict):
+        return ", ".join(f"{key}={show(item, unit, digits)}" for key, item in value.items())
+    return str(value)
+
+
+def unit_for(name: str, info: ExperimentInfo) -> str:
+    return info.metrics[name].unit if name in info.metrics else info.param_units.get(name) or unit_of(name)
+
+
+def show_field(record: Record, name: str, info: ExperimentInfo) -> str:
+    # What was asked is shown in full, so that two settings never read the same.
+    return show(record.get(name), unit_for(name, info), digits=4 if name in record.metrics else 10)
+
+
+def heading(name: str, info: ExperimentInfo) -> str:
+    if name in info.metrics:
+        return info.metrics[name].label
+    return name.replace("_", " ").capitalize() if name.islower() and "." not in name else name
+
+
+def spreadsheet_text(value: Any) -> Any:
+    """Keeps a spreadsheet from taking text for a formula."""
+    if isinstance(value, list | dict):
+        return json.dumps(value)
+    return f"'{value}" if isinstance(value, str) and value.lstrip()[:1] in tuple("=+-@") else value
+
+
+def flat_fields(record: Record) -> dict[str, Any]:
+    """One row of a tidy table. A name that is taken gets its part as a prefix."""
+    names = ("kind", "experiment", "target", "repeat", "attempt", "origin", "status", "message", "id")
+    row = {name: getattr(record, name) for name in names}
+    for part in ("params", "metrics", "labels"):
+        row |= {f"{part}.{name}" if name in row else name: value for name, value in getattr(record, part).items()}
+    return row
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[str] = ()) -> None:
+    """Never cuts or wraps a cell: a line that is too long for the terminal is better than half a number."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, title in enumerate(headings):
+        widest = max((len(word) for word in [*title.split(), *(printable(row[index]) for row in rows)]), default=1)
+        table.add_column(Text(title), justify="right" if title in right else "left", width=max(widest, 1))
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console = Console(width=10_000)
+    with console.capture() as capture:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def print_rows(rows: Sequence[Mapping[str, Any]], output_format: str) -> None:
+    """For commands whose results are not records. The table shows units that the names' suffixes give."""
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    if output_format == "jsonl":
+        sys.stdout.writelines(json.dumps(row, allow_nan=False) + "\n" for row in rows)
+    elif output_format == "csv":
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerow(map(spreadsheet_text, names))
+        writer.writerows([spreadsheet_text(row.get(name)) for name in names] for row in rows)
+    else:
+        print_table(names, [[show(row.get(name), unit_of(name)) for name in names] for row in rows])
+
+
+def print_records(records: Sequence[Record], info: ExperimentInfo, output_format: str) -> None:
+    if output_format == "jsonl":
+        sys.stdout.write(to_lines(records))
+        return
+    if output_format == "csv":
+        print_rows([flat_fields(record) for record in records], "csv")
+        return
+    wanted = [
+        *(name for name in varying(records) if name not in info.columns),
+        *(info.columns or info.metrics),
+    ]
+    names = [name for name in [*wanted, "origin"] if any(record.get(name) is not None for record in records)]
+    remarks = [_remark(record) for record in records]
+    marks = {remark: f"[{number}]" for number, remark in enumerate(dict.fromkeys(filter(None, remarks)), 1)}
+    rows = [
+        [
+            *(show_field(record, name, info) for name in names),
+            f"{record.status} {marks.get(remark, '')}".strip(),
+        ]
+        for record, remark in zip(records, remarks, strict=True)
+    ]
+    right = [metric.label for metric in info.metrics.values()]
+    print_table([*(heading(name, info) for name in names), "Status"], rows, right)
+    for remark, mark in marks.items():
+        print(printable(f"{mark} {remark}"))
+
+
+def _remark(record: Record) -> str:
+    parts = (record.message, record.labels.get(WARNING), record.labels.get("note"))
+    return "; ".join(str(part) for part in parts if part)

@@ -1,0 +1,119 @@
+"""Records: one result each, with its origin and provenance. docs/formats.md specifies them."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from postmoore.core.errors import InputError
+from postmoore.core.text import numbered_lines
+
+SCHEMA = 1
+
+Origin = Literal["measured", "simulated", "modelled", "imported", "published"]
+Status = Literal["ok", "failed", "skipped"]
+PREDICTIONS = ("simulated", "modelled")
+
+# The label for a doubt about an `ok` result. Tables and reports show it beside the numbers.
+WARNING = "warning"
+
+_FROM_NUMPY = BeforeValidator(lambda value: value.item() if hasattr(value, "item") else value)
+Quantity = Annotated[int | float, _FROM_NUMPY]
+Label = Annotated[str | bool | int | float, _FROM_NUMPY]
+
+
+class Metric(BaseModel):
+    """How to show and compare one kind of number."""
+
+    model_config = ConfigDict(frozen=True)
+
+    label: str
+    unit: str = ""  # the base unit; left out, it follows from the name's suffix
+    better: Literal["lower", "higher"] | None = None
+    deterministic: bool = True  # false for timings and all else that varies from run to run
+
+
+class Result(BaseModel):
+    """What a run function yields. The worker turns it into a record."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    origin: Origin | None = None  # left out, the experiment's
+    status: Status = "ok"
+    message: str | None = None
+    params: dict[str, Any] = {}  # the row's coordinates; None removes a parameter from the record
+    labels: dict[str, Label] = {}
+    metrics: dict[str, Quantity] = {}
+    samples: dict[str, list[float]] = {}
+    artifacts: dict[str, str] = {}  # files in the context's folder
+
+    @model_validator(mode="after")
+    def _explains_itself(self) -> Self:
+        if self.status != "ok" and not self.message:
+            raise ValueError(f"a {self.status} result needs a message")
+        return self
+
+
+class Record(Result):
+    model_config = ConfigDict(extra="allow", serialize_by_alias=True, validate_by_name=True)
+
+    version: int = Field(default=SCHEMA, alias="schema")
+    id: str
+    point: str
+    repeat: int = 0
+    attempt: int = 1
+    kind: str
+    experiment: str
+    target: str
+    origin: Origin
+    provenance: dict[str, Any] = {}
+
+    def get(self, name: str) -> Any:
+        """The parameter, label, metric or field of that name, or None."""
+        for part in (self.params, self.labels, self.metrics):
+            if name in part:
+                return part[name]
+        return getattr(self, name) if name in _HEAD else None
+
+    def to_line(self) -> str:
+        fields = self.model_dump(mode="json")
+        head = {name: fields.pop(name) for name in ("schema", *_HEAD)}
+        return json.dumps(head | fields, allow_nan=False) + "\n"
+
+
+_HEAD = ("id", "point", "repeat", "attempt", "kind", "experiment", "target", "origin", "status", "message")
+
+
+def to_lines(records: Iterable[Record]) -> str:
+    return "".join(record.to_line() for record in records)
+
+
+def read_records(path: Path) -> list[Record]:
+    """Reads a records.jsonl file, or that of a run folder."""
+    path = path / "records.jsonl" if path.is_dir() else path
+    return [_parse(text, path, line) for line, text in numbered_lines(path) if text.strip()]
+
+
+def _parse(text: str, path: Path, line: int) -> Record:
+    try:
+        fields = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        fix = "If it was cut short, run the study again: that rebuilds it."
+        raise InputError("is not a whole JSON record", file=path, line=line, fix=fix) from error
+    check_version(fields.get("schema") if isinstance(fields, dict) else None, SCHEMA, path, line)
+    try:
+        return Record.model_validate(fields)
+    except ValidationError as error:
+        detail = error.errors()[0]
+        cause = f"is not a record: {'.'.join(map(str, detail['loc']))}: {detail['msg']}"
+        raise InputError(cause, file=path, line=line) from error
+
+
+def check_version(found: object, newest: int, path: Path, line: int | None = None) -> None:
+    if not isinstance(found, int) or found < 1:
+        raise InputError("has no format version, so postmoore did not write it", file=path, line=line)
+    if found > newest:
+        cause = f"has format version {found}, and this release reads up to {newest}"
+        raise InputError(cause, file=path, line=line, fix="Upgrade postmoore.")

@@ -1,0 +1,91 @@
+"""The run folder as its readers see it. Reports are made from this alone. docs/formats.md specifies it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from postmoore.core.errors import InputError
+from postmoore.core.records import Metric, Record, check_version, read_records
+from postmoore.core.text import read_text
+
+SCHEMA = 1
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+
+class Requirement(_Stored):
+    """Limits on one metric, in base units, for every row that `where` selects."""
+
+    experiment: str
+    where: dict[str, list[Any]] = {}
+    metric: str
+    min: float | None = None
+    max: float | None = None
+    allow_predictions: bool = False
+
+
+class ExperimentInfo(_Stored):
+    """Enough to show an experiment's records where its tool is not installed."""
+
+    kind: str
+    title: str
+    description: str = ""
+    method: str = ""
+    metrics: dict[str, Metric]
+    param_units: dict[str, str] = {}
+    match: list[str] | None = None
+    columns: list[str] = []
+
+
+class RunInfo(_Stored):
+    """The content of run.json."""
+
+    version: int = Field(default=SCHEMA, alias="schema")
+    postmoore: str
+    name: str
+    description: str = ""
+    baseline: str | None = None
+    study: dict[str, Any] | None = None  # None where single commands filled the folder
+    targets: dict[str, dict[str, Any]]
+    experiments: dict[str, ExperimentInfo]
+    requirements: list[Requirement] = []
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    info: RunInfo
+    records: list[Record]
+
+    def artifact(self, record: Record, name: str) -> bytes | None:
+        return self._point_file(record, record.artifacts[name]) if name in record.artifacts else None
+
+    def log(self, record: Record) -> str:
+        return (self._point_file(record, f"{record.attempt}/log.txt") or b"").decode(errors="replace")
+
+    def _point_file(self, record: Record, name: str) -> bytes | None:
+        # A folder may come from someone else, and its records must not lead outside it.
+        path = (self.folder / "points" / record.point / name).resolve()
+        return path.read_bytes() if path.is_relative_to(self.folder.resolve()) and path.is_file() else None
+
+
+def read_run(folder: Path) -> Run:
+    path = folder / "run.json"
+    if not path.is_file():
+        fix = "Make one with `postmoore run -o DIR`, or with a command's --results DIR."
+        raise InputError("is not a run folder: it has no run.json", file=folder, fix=fix)
+    try:
+        fields = json.loads(read_text(path))
+        check_version(fields.get("schema") if isinstance(fields, dict) else None, SCHEMA, path)
+        info = RunInfo.model_validate(fields)
+    except (json.JSONDecodeError, ValidationError, RecursionError) as error:
+        raise InputError("is damaged", file=path, fix="Run the study again: that rebuilds it.") from error
+    records = read_records(folder)
+    if stray := next((record for record in records if record.experiment not in info.experiments), None):
+        raise InputError(f"does not describe the experiment '{stray.experiment}' of its records", file=path)
+    return Run(folder, info, records)

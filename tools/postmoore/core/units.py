@@ -1,0 +1,117 @@
+"""Quantities as people type and read them. Inside, everything is in base units."""
+
+import math
+import re
+from decimal import Decimal
+
+from postmoore.core.errors import InputError, did_you_mean
+
+_DECIMAL = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12, "P": 10**15, "E": 10**18}
+_BINARY = {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40, "Pi": 2**50}
+_SMALL = {"m": "1e-3", "u": "1e-6", "n": "1e-9", "p": "1e-12", "f": "1e-15"}
+
+
+def _prefixed(unit: str, *tables: dict[str, int] | dict[str, str]) -> dict[str, Decimal]:
+    return {prefix + unit: Decimal(factor) for table in tables for prefix, factor in table.items()}
+
+
+_BYTES = _prefixed("B", _DECIMAL, _BINARY)
+_BITS = {name: factor / 8 for name, factor in _prefixed("", _DECIMAL).items()}
+_LONG_TIMES = {"s": 1, "sec": 1, "min": 60, "h": 3600, "d": 86400}
+_SPELLINGS: dict[str, dict[str, Decimal]] = {
+    "": {"%": Decimal("0.01")},
+    "B": _BYTES | _prefixed("", {"byte": 1, "bytes": 1}),
+    "s": _prefixed("s", _SMALL) | _prefixed("", _LONG_TIMES),
+    "B/s": {f"{name}/s": factor for name, factor in _BYTES.items()}
+    | {prefix + bit: factor for prefix, factor in _BITS.items() for bit in ("bit/s", "b/s", "bps")},
+    "Hz": _prefixed("Hz", _DECIMAL),
+    "W": _prefixed("W", _DECIMAL, _SMALL),
+    "J": _prefixed("J", _DECIMAL, _SMALL),
+    "FLOP/s": _prefixed("FLOP/s", _DECIMAL),
+}
+_EXAMPLES = {"": "0.001 or 1e-3", "B": "4KiB", "s": "100ns", "B/s": "12.6GB/s", "Hz": "2.1GHz", "W": "350W"}
+_QUANTITY = re.compile(r"([-+]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,4})?)\s*(\S*)", re.ASCII)
+_CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d)")
+_LOOK_ALIKES = str.maketrans(
+    {"\N{MICRO SIGN}": "u", "\N{GREEK SMALL LETTER MU}": "u", "−": "-", "\xa0": " ", "\u202f": " "}
+)
+
+
+def parse_quantity(value: object, unit: str = "") -> float:
+    """`parse_quantity("100ns", "s")` is 1e-07. A bare number is in the base unit."""
+    number = float(_parse_exact(value, unit))
+    if not math.isfinite(number):
+        raise InputError(f"'{value}' is too large")
+    return number
+
+
+def parse_whole(value: object, unit: str = "") -> int:
+    """Like `parse_quantity`, for counts and sizes: `010` is ten and `1e6` a million."""
+    number = _parse_exact(value, unit)
+    if number != number.to_integral_value():
+        raise InputError(f"'{value}' is not a whole number{' of bytes' if unit == 'B' else ''}")
+    return int(number)
+
+
+def _parse_exact(value: object, unit: str) -> Decimal:
+    text = str(value).translate(_LOOK_ALIKES).strip()
+    if unit == "s" and (clock := _CLOCK.fullmatch(text)):
+        days, hours, minutes, seconds = (int(part or 0) for part in clock.groups())
+        return Decimal(((days * 24 + hours) * 60 + minutes) * 60 + seconds)
+    if re.match(r"[-+]?\d+,\d", text):
+        raise InputError(f"'{value}' has a comma", fix="Write a decimal point, and a list as [1, 2].")
+    match = _QUANTITY.fullmatch(text)
+    if not match:
+        raise InputError(f"'{value}' is not a number", fix=f"Write it like {_EXAMPLES.get(unit, '1.5')}.")
+    number, spelling = Decimal(match[1]), match[2]
+    return number if spelling in ("", unit) else number * _factor(spelling, unit, value)
+
+
+def _factor(spelling: str, unit: str, value: object) -> Decimal:
+    spellings = _SPELLINGS.get(unit, {})
+    if spelling in spellings:
+        return spellings[spelling]
+    # Letter case is forgiven only where it carries no meaning: Gb is not GB, and mW is not MW.
+    alike = {factor for name, factor in spellings.items() if name.casefold() == spelling.casefold()}
+    if len(alike) == 1 and not re.fullmatch(r"[KMGTP]b|.?Bps", spelling):
+        return alike.pop()
+    if unit == "":
+        raise InputError(f"'{value}' is not a plain number", fix=f"Write it like {_EXAMPLES['']}.")
+    raise InputError(f"'{value}' has no unit that converts to {unit}", fix=did_you_mean(spelling, spellings))
+
+
+_SI_STEPS = [(10.0 ** (3 * power), prefix) for power, prefix in enumerate("fpnµm kMGTPE", start=-5)]
+
+
+def scale_for(size: float, unit: str) -> tuple[float, str]:
+    """The multiple of `unit` in which `size` reads best, and its name: (1e-6, "µs")."""
+    if unit not in _SPELLINGS or not unit or size == 0:
+        return 1.0, unit
+    if unit == "B":
+        steps = [(1.0, ""), *((float(factor), prefix) for prefix, factor in _BINARY.items())]
+    elif unit == "s":
+        steps = [step for step in _SI_STEPS if step[0] <= 1]
+    else:
+        steps = [step for step in _SI_STEPS if step[0] >= 1 or unit in ("W", "J")]
+    fitting = [step for step in steps if step[0] <= abs(size) * (1 + 1e-12)]
+    factor, prefix = fitting[-1] if fitting else steps[0]
+    return factor, prefix.strip() + unit
+
+
+def format_quantity(value: float, unit: str = "", digits: int = 4) -> str:
+    """`format_quantity(8.5e-7, "s")` is "850 ns". Whole counts are never rounded."""
+    factor, name = scale_for(value, unit)
+    if isinstance(value, int) and factor == 1:
+        number = f"{value:,}"
+    elif 10**digits <= abs(value / factor) + 0.5 < 1e9:
+        number = f"{value / factor:,.0f}"
+    else:
+        number = f"{value / factor:.{digits}g}"
+    return f"{number}{name}" if name in ("", "×", "%") else f"{number} {name}"
+
+
+def unit_of(name: str) -> str:
+    """The base unit that a metric's or parameter's suffix names."""
+    suffixes = {"_bytes_per_s": "B/s", "_flop_per_s": "FLOP/s", "_per_s": "/s", "_bytes": "B", "_s": "s"}
+    suffixes |= {"_hz": "Hz", "_w": "W", "_j": "J", "_db": "dB"}
+    return next((unit for suffix, unit in suffixes.items() if name.endswith(suffix)), "")

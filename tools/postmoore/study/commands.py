@@ -1,0 +1,141 @@
+"""init, check, targets and run."""
+
+import json
+import logging
+import os
+from pathlib import Path
+
+import click
+import yaml
+
+from postmoore.core.errors import InputError
+from postmoore.core.files import DATA, write_text
+from postmoore.core.output import format_option, print_rows, print_table, tell
+from postmoore.core.targets import TargetLibrary
+from postmoore.report.requirements import statement_of
+from postmoore.study.engine import REQUEST_VARIABLE, Request
+from postmoore.study.expand import expand
+from postmoore.study.plan import default_folder, make_plan
+from postmoore.study.schema import study_schema
+from postmoore.study.sources import swept_names
+from postmoore.study.studyfile import find_study, read_study
+
+SCHEMA_FILE = "study.schema.json"
+
+_folder_option = click.option(
+    "-o",
+    "--results",
+    "folder",
+    type=click.Path(path_type=Path),
+    help="The run folder.  [default: results/NAME]",
+)
+
+
+@click.command(epilog="Example: postmoore init && postmoore run")
+@click.argument("path", type=click.Path(path_type=Path), default="study.yaml")
+def init(path: Path) -> None:
+    """Write a commented study that runs as it is, and a JSON Schema for editors. PATH is a file or a folder."""
+    path = path if path.suffix in (".yaml", ".yml") else path / "study.yaml"
+    if path.exists():
+        raise InputError("already exists", file=path, fix="Give another name, or delete it first.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_text(path.with_name(SCHEMA_FILE), json.dumps(study_schema(), indent=1) + "\n")
+    write_text(path, (DATA / "configs" / "starter.yaml").read_text())
+    tell(f"Wrote {path} and {SCHEMA_FILE}. Next: postmoore run {path}")
+
+
+@click.command(epilog="Example: postmoore check study.yaml")
+@click.argument("study", required=False)
+@_folder_option
+def check(study: str | None, folder: Path | None) -> None:
+    """Validate STUDY, its targets and its inputs, and print what a run would do. Nothing runs."""
+    expansion = expand(read_study(find_study(study)))
+    folder = folder or default_folder(expansion.study.name)
+    plan = make_plan(expansion, folder)
+    rows = []
+    for name, points in expansion.points.items():
+        for target in dict.fromkeys(point.target for point in points):
+            own = [point for point in points if point.target == target]
+            to_run = sum(len(j.tasks) for j in plan.jobs if (j.first.experiment, j.first.target) == (name, target))
+            counts = (len(own), to_run, sum(bool(point.skip) for point in own))
+            rows.append([name, own[0].kind, target, *map(str, counts), ", ".join(swept_names(own))])
+    counted = ["Points", "To run", "Skipped"]
+    print_table(["Experiment", "Kind", "Target", *counted, "Sweeps"], rows, right=counted)
+    print()
+    for skip in dict.fromkeys(f"{p.experiment} on {p.target}: {p.skip}" for p in expansion.all_points() if p.skip):
+        print(f"Skipped: {skip}")
+    for requirement in plan.info.requirements:
+        print(f"Requires: {statement_of(requirement, plan.info)}")
+    to_run = sum(len(job.tasks) for job in plan.jobs)
+    print(f"{len(expansion.all_points())} points, {to_run} to run in {len(plan.jobs)} jobs, into {folder}")
+    for warning in expansion.warnings:
+        tell(f"Warning: {warning}")
+
+
+@click.command(epilog="Example: postmoore targets local")
+@click.argument("name", required=False)
+@format_option
+def targets(name: str | None, output_format: str) -> None:
+    """List the built-in targets and those in ./targets. With NAME or a file, print it with all it inherits."""
+    library = TargetLibrary(Path.cwd())
+    if name:
+        print(yaml.safe_dump(library.load(name).to_json(), sort_keys=False, allow_unicode=True), end="")
+        return
+    found = [library.load(name) for name in library.names()]
+    rows = [{"name": t.name, "facets": " ".join(t.facets), "description": t.about.description} for t in found]
+    print_rows(rows, output_format)
+
+
+class _PassingOn(click.Command):
+    """Keeps what follows `--` apart, so that it is never taken for the study."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:split])
+        ctx.params["snakemake_options"] = args[split + 1 :]
+        return rest
+
+
+@click.command(cls=_PassingOn, epilog="Example: postmoore run study.yaml --again codec=sz3 -- --cores 4")
+@click.argument("study", required=False)
+@_folder_option
+@click.option("--profile", help="A Snakemake profile: a folder, or a shipped one such as `cluster`.")
+@click.option("--retry-failed", is_flag=True, help="Add an attempt to each point that failed or lacked a program.")
+@click.option(
+    "--again",
+    metavar="SELECTOR",
+    multiple=True,
+    help="Add an attempt to points: `all`, an experiment, a target, or key=value,key=value.",
+)
+def run(
+    study: str | None,
+    folder: Path | None,
+    profile: str | None,
+    retry_failed: bool,
+    again: tuple[str, ...],
+    snakemake_options: list[str],
+) -> None:
+    """Run what is missing of STUDY, write the report, and print its path.
+
+    STUDY is a file or the name of a shipped study. Without it, study.yaml here, or else the default study.
+    Options after -- go to Snakemake.
+    """
+    path = find_study(study)
+    results = folder or default_folder(read_study(path).name)
+    request = Request(study=str(path), results=str(results), retry_failed=retry_failed, again=again)
+    arguments = ["--snakefile", str(DATA / "Snakefile"), "--scheduler", "greedy"]
+    if profile:
+        shipped = DATA / "configs" / profile
+        arguments += [
+            "--profile",
+            str(shipped) if shipped.is_dir() and not Path(profile).exists() else profile,
+        ]
+    else:
+        arguments += ["--cores", "all"]
+    if not snakemake_options:
+        logging.disable(logging.INFO)  # our own progress says it better
+    os.environ[REQUEST_VARIABLE] = request.model_dump_json()
+    from snakemake.cli import main as snakemake  # slow to import
+
+    # In this process, so that whoever kills `postmoore run` has killed the run.
+    snakemake([*arguments, *snakemake_options])

@@ -1,0 +1,246 @@
+"""Turns a study into its points, and validates all of it on the way. Nothing runs and nothing is written."""
+
+import graphlib
+import itertools
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from postmoore.core import registry
+from postmoore.core.errors import DamagedInput, InputError, did_you_mean
+from postmoore.core.experiment import Experiment
+from postmoore.core.facets import Host
+from postmoore.core.files import digest_of, hash_of
+from postmoore.core.models import GATHERS_RECORDS, Params, type_parts, validate
+from postmoore.core.targets import Target, build_target
+from postmoore.core.yamlfile import Located, error_at
+from postmoore.study.axes import Files, From, as_list, as_recorded, combinations
+from postmoore.study.points import TARGET, Point, Source
+from postmoore.study.selection import matches, read_conditions
+from postmoore.study.sources import sources_for
+from postmoore.study.studyfile import Entry, Study
+
+
+@dataclass
+class Expansion:
+    study: Study
+    points: dict[str, list[Point]] = field(default_factory=dict)  # by experiment, producers first
+    targets: dict[str, Target] = field(default_factory=dict)
+    settings: dict[str, dict[str, Target]] = field(default_factory=dict)  # by experiment: see read_conditions
+    warnings: list[str] = field(default_factory=list)
+
+    def all_points(self) -> list[Point]:
+        return [point for points in self.points.values() for point in points]
+
+
+def expand(study: Study) -> Expansion:
+    return _Expander(study).expand()
+
+
+class _Expander:
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.result = Expansion(study)
+        self.loaded: dict[tuple[str, object], Target] = {}
+        self.variants: dict[str, tuple[Target, dict[str, Any]]] = {}
+        self.run_on = self._load(study.written.get("run_on", "local"))
+
+    def expand(self) -> Expansion:
+        if self.run_on.host is None:
+            raise error_at(self.study.written.get("run_on"), f"run_on: '{self.run_on.name}' has no `host`")
+        entries = {entry.name: entry for entry in self.study.entries}
+        swept = {name: self._combinations(entry) for name, entry in entries.items()}
+        for name in _producers_first(swept):
+            self.result.points[str(name)] = self._points(entries[name], swept[name])
+        baseline, used = self.study.written.get("baseline"), {p.target for p in self.result.all_points()}
+        if baseline is not None and baseline not in used:
+            raise error_at(baseline, f"no experiment runs on the baseline '{baseline}'", did_you_mean(baseline, used))
+        self.result.warnings = list(dict.fromkeys(self.result.warnings))
+        return self.result
+
+    def _combinations(self, entry: Entry) -> list[dict[str, Any]]:
+        try:
+            experiment = registry.experiment(entry.keys.kind)
+        except InputError as error:
+            raise error_at(entry.written["kind"], error.cause, error.fix) from error
+        shared = self.study.written.get("targets")
+        defaults = shared if isinstance(shared, list) and shared else [experiment.default_target]
+        return list(combinations(entry, experiment, defaults))
+
+    def _load(self, reference: str) -> Target:
+        key = (reference, getattr(reference, "file", None))
+        if key not in self.loaded:
+            self.loaded[key] = self.study.library.load(reference)
+        return self.loaded[key]
+
+    def _target(self, reference: str) -> Target:
+        target = self._load(reference)
+        known = self.result.targets.setdefault(target.name, target)
+        if known is not target and known.to_json() != target.to_json():
+            raise error_at(reference, f"two different targets are named '{target.name}'", "Rename one of them.")
+        return target
+
+    def _points(self, entry: Entry, swept: list[dict[str, Any]]) -> list[Point]:
+        experiment = registry.experiment(entry.keys.kind)
+        self.result.settings[entry.name] = self._settable(entry, experiment, swept)
+        points: dict[str, Point] = {}
+        for combination in self._not_excluded(entry, experiment, swept):
+            for resolved in self._with_sources(combination, experiment):
+                first = self._point(entry, experiment, resolved)
+                for repeat in range(entry.keys.repeats):
+                    recipe = hash_of([first.recipe, repeat])[:24]
+                    points[recipe] = first.model_copy(update={"repeat": repeat, "recipe": recipe})
+        if not points:
+            raise error_at(entry.name, f"`exclude` drops every point of '{entry.name}'")
+        return list(points.values())
+
+    def _settable(self, entry: Entry, experiment: Experiment, swept: list[dict[str, Any]]) -> dict[str, Target]:
+        read = [*experiment.facets, *(["host"] if experiment.origin == "measured" else [])]
+        settable = {}
+        for combination in swept:
+            for path in (name for name in combination if "." in name and name not in settable):
+                facet = path.partition(".")[0]
+                if facet not in read:
+                    cause = f"{entry.keys.kind} does not read `{facet}`, so '{path}' would change nothing"
+                    raise error_at(path, cause, did_you_mean(facet, read))
+                reference = combination[TARGET]
+                settable[path] = build_target("", {}) if isinstance(reference, From) else self._load(reference)
+        return settable
+
+    def _not_excluded(self, entry: Entry, experiment: Experiment, swept: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        for written in as_list(entry.written.get("exclude")):
+            conditions = read_conditions(written, experiment, self.result.settings[entry.name])
+            kept = [
+                combination
+                for combination in swept
+                if not matches(conditions, {name: self._shown(experiment, combination, name) for name in conditions})
+            ]
+            if len(kept) == len(swept):
+                self.result.warnings.append(str(error_at(written, "this `exclude` entry drops no point")))
+            swept = kept
+        return swept
+
+    def _shown(self, experiment: Experiment, combination: dict[str, Any], name: str) -> Any:
+        value, reference = combination.get(name), combination[TARGET]
+        if isinstance(value, From):
+            return value.experiment
+        if name == TARGET:
+            return self._load(reference).name
+        if "." in name:
+            base = build_target("", {}) if isinstance(reference, From) else self._load(reference)
+            return value and self._variant(base, {name: value})[0].setting(name)
+        if value is None:
+            return experiment.params.model_fields[name].default
+        return value.shown if isinstance(value, Files) else as_recorded(experiment.params, name, value)
+
+    def _with_sources(self, combination: dict[str, Any], experiment: Experiment) -> Iterator[dict[str, Any]]:
+        """Sweeps each `from` over the points of its producer. Its value becomes a name and a Source."""
+        reference = combination[TARGET]
+        target = None if isinstance(reference, From) else self._load(reference).name
+        choices = {}
+        for name, value in combination.items():
+            if isinstance(value, From):
+                gathers = name != TARGET and GATHERS_RECORDS in type_parts(experiment.params.model_fields[name])
+                choices[name] = sources_for(value, self.result.points[value.experiment], target, gathers, name)
+        if TARGET in choices and experiment.origin == "measured":
+            raise error_at(reference.experiment, "a measured experiment cannot run on a target that is made for it")
+        for chosen in itertools.product(*choices.values()):
+            yield combination | dict(zip(choices, chosen, strict=True))
+
+    def _variant(self, target: Target, settings: dict[str, Any]) -> tuple[Target, dict[str, Any]]:
+        key = json.dumps([target.name, settings])
+        if key not in self.variants:
+            variant = target.with_settings(settings)
+            self.variants[key] = variant, variant.to_json()
+        return self.variants[key]
+
+    def _point(self, entry: Entry, experiment: Experiment, combination: dict[str, Any]) -> Point:
+        made: dict[str, tuple[str, Source]] = {k: v for k, v in combination.items() if isinstance(v, tuple)}
+        settings = {name: value for name, value in combination.items() if "." in name}
+        files = {name: value for name, value in combination.items() if isinstance(value, Files)}
+        base = build_target(made[TARGET][0], {}) if TARGET in made else self._target(combination[TARGET])
+        target, described = self._variant(base, settings)
+
+        values = {k: v for k, v in combination.items() if k != TARGET and k not in settings and v is not None}
+        values |= {name: value.absolute for name, value in files.items()}
+        # What another experiment will make does not exist yet.
+        values |= {name: os.devnull for name in made if name != TARGET}
+        params = validate(experiment.params, values, place=entry.name)
+        shown = params.model_dump(mode="json", exclude_none=True)
+        shown |= {name: value.shown for name, value in files.items()}
+        shown |= {name: label for name, (label, _) in made.items() if name != TARGET}
+        shown |= {path: target.setting(path) for path in settings}
+
+        is_measured = experiment.origin == "measured"
+        host = (target.host if is_measured else self.run_on.host) or Host()
+        skip = registry.why_not_installed(entry.keys.kind)
+        if is_measured and target.host is None:
+            skip = f"target '{target.name}' has no host, so nothing can be measured on it"
+        if not skip and not made:
+            self._check(entry, experiment, params, target, files)
+        inputs = {name: path for value in files.values() for name, path in value.paths.items()}
+        recipe = {
+            "kind": entry.keys.kind,
+            "params": shown,
+            "inputs": inputs,
+            "target": target.name,
+            "facets": {name: target.facets[name].model_dump() for name in experiment.facets if name in target.facets},
+            "host": host.identity() if is_measured else None,
+            "image": host.image,
+            "versions": registry.tool_versions(entry.keys.kind),
+            "sources": {name: [p.recipe for p in source.producers] for name, (_, source) in made.items()},
+        }
+        return Point(
+            experiment=entry.name,
+            kind=entry.keys.kind,
+            origin=experiment.origin,
+            target=target.name,
+            repeat=0,
+            recipe=hash_of(recipe),
+            params=shown,
+            values=values,
+            settings=settings,
+            inputs={name: (str(path), digest_of(path)) for name, path in inputs.items()},
+            sources={name: source for name, (_, source) in made.items()},
+            described_target=described,
+            host=host.model_dump(mode="json", exclude_defaults=True),
+            resources=experiment.resources(params),
+            time_limit_s=entry.keys.time_limit or host.time_limit,
+            skip=skip,
+        )
+
+    def _check(
+        self, entry: Entry, experiment: Experiment, params: Params, target: Target, files: dict[str, Files]
+    ) -> None:
+        if experiment.check is None:
+            return
+        try:
+            registry.function(experiment.check)(params, target)
+        except DamagedInput as error:
+            if not isinstance(entry.name, Located):
+                raise  # a single command has nothing else to go on with
+            self.result.warnings.append(f"{error} Its points will fail.")
+        except InputError as error:
+            if error.line or not isinstance(entry.name, Located):
+                raise
+            place = next((value.place for value in files.values() if error.file in value.paths.values()), entry.name)
+            subject = Path(error.file).name if error.file else entry.name
+            raise error_at(place, f"{subject}: {error.cause}", error.fix) from error
+
+
+def _producers_first(swept: dict[str, list[dict[str, Any]]]) -> list[str]:
+    needs = {
+        name: list({v.experiment: None for each in combos for v in each.values() if isinstance(v, From)})
+        for name, combos in swept.items()
+    }
+    for producer in itertools.chain(*needs.values()):
+        if producer not in swept:
+            raise error_at(producer, f"there is no experiment '{producer}'", did_you_mean(producer, swept))
+    try:
+        return list(graphlib.TopologicalSorter({**dict.fromkeys(needs, ()), **needs}).static_order())
+    except graphlib.CycleError as error:
+        circle = error.args[1]
+        raise error_at(circle, f"`from` goes in a circle: {' -> '.join(circle)}") from error

@@ -1,0 +1,79 @@
+"""The last step of every run, however it went. Running it twice changes nothing."""
+
+from collections import Counter
+
+from postmoore.core.files import write_text
+from postmoore.core.output import tell
+from postmoore.core.records import Record, Result, to_lines
+from postmoore.core.runfolder import Run, RunInfo
+from postmoore.core.targets import TargetLibrary
+from postmoore.report.requirements import judge
+from postmoore.study.plan import Plan
+from postmoore.study.points import TARGET
+from postmoore.study.runner import fail_tasks
+from postmoore.study.sources import resolve
+from postmoore.study.store import CAUSE, NOT_RUN, RECORDS, Store, make_records
+
+REPORT = "report.html"
+
+
+def fail_dead_jobs(plan: Plan) -> None:
+    """A job that was killed from outside could not write its own failure."""
+    markers = {job.name: job.file(".done").exists() for job in plan.jobs}
+    for job in plan.jobs:
+        if not markers[job.name] and all(markers[name] for name in job.after):
+            done = job.done()
+            fail_tasks(job, [task for task in job.tasks if task.number not in done], "its job died")
+
+
+def gather(plan: Plan) -> Run:
+    """The latest attempt of each of the study's points."""
+    records: list[Record] = []
+    targets = dict(plan.info.targets)
+    for entry in plan.expansion.study.entries:
+        for point in plan.expansion.points[entry.name]:
+            resolved = resolve(point, plan.store)
+            stored = [] if resolved.obstacle else plan.store.latest(point, resolved.key)
+            if not stored:
+                # Not stored, so that a run which can do better will.
+                reason = point.skip or resolved.obstacle
+                labels = {} if reason else {CAUSE: NOT_RUN}
+                result = Result(status="skipped", message=reason or "the run ended before it", labels=labels)
+                stored = make_records(point, resolved.key, 0, [result], {})
+            records += stored
+            if point.target not in targets and (made := resolved.files.get(TARGET)):
+                targets[point.target] = TargetLibrary(made.parent).load(str(made)).to_json()
+    return Run(plan.store.folder, plan.info.model_copy(update={"targets": targets}), records)
+
+
+def save(store: Store, info: RunInfo, records: list[Record]) -> None:
+    """Writes the run folder's files, and its report if that is stale."""
+    folder = store.folder
+    current = {(record.point, record.attempt) for record in records}
+    earlier = [path.read_text() for key, attempt, path in store.all_attempts() if (key, attempt) not in current]
+    write_text(folder / "run.json", info.model_dump_json(indent=2) + "\n")
+    write_text(folder / RECORDS, to_lines(records))
+    write_text(folder / "earlier.jsonl", "".join(earlier))
+    newest = max((folder / name).stat().st_mtime_ns for name in ("run.json", RECORDS))
+    if not (folder / REPORT).exists() or (folder / REPORT).stat().st_mtime_ns <= newest:
+        from postmoore.report.page import write_page  # slow to import, and often not needed
+
+        write_page(Run(folder, info, records), folder / REPORT)
+
+
+def finish(plan: Plan) -> int:
+    """Returns the exit status."""
+    run = gather(plan)
+    save(plan.store, run.info, run.records)
+    counts = Counter(record.status for record in run.records)
+    problems = Counter((r.status, r.experiment, r.target, r.message) for r in run.records if r.status != "ok")
+    for (status, experiment, target, message), count in problems.most_common(10):
+        tell(f"{status}: {experiment} on {target}: {message}" + (f" ({count} records)" if count > 1 else ""))
+    verdicts = [judge(requirement, run) for requirement in run.info.requirements]
+    for verdict in verdicts:
+        tell(f"Requirement {verdict.outcome}: {verdict.statement}. {verdict.reason}")
+    tell(f"Records: {counts['ok']} ok, {counts['failed']} failed, {counts['skipped']} skipped.")
+    if counts["failed"]:
+        tell("To run the failed points again: postmoore run --retry-failed")
+    print(run.folder / REPORT, flush=True)
+    return int(counts["failed"] > 0 or any(verdict.outcome == "not met" for verdict in verdicts))

@@ -1,0 +1,45 @@
+"""A point: one parameter set on one target in one repeat."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from postmoore.core.launch import Resources
+from postmoore.core.output import show
+from postmoore.core.records import Origin
+
+# Stands for the target among a point's sources.
+TARGET = "target"
+
+
+class Source(BaseModel):
+    """What `{from: ...}` stands for: one point's artifact, or, without an artifact, the points' records."""
+
+    producers: list["Point"]
+    artifact: str | None = None
+
+
+class Point(BaseModel):
+    experiment: str
+    kind: str
+    origin: Origin
+    target: str
+    repeat: int
+    recipe: str  # the key, as far as it is known before the sources have run
+
+    params: dict[str, Any]  # as records show them
+    values: dict[str, Any]  # as the worker validates them, with absolute paths
+    settings: dict[str, Any]  # `set`, as written
+    inputs: dict[str, tuple[str, str]]  # name: path and digest
+    sources: dict[str, Source]  # by parameter
+    described_target: dict[str, Any]  # with `set` applied
+
+    host: dict[str, Any]
+    resources: Resources
+    time_limit_s: float
+    skip: str | None = None  # why this run cannot run it
+
+    def describe(self, names: list[str]) -> str:
+        settings = [f"{name}={show(self.params[name])}" for name in names if name in self.params]
+        repeat = [f"repeat={self.repeat}"] if self.repeat else []
+        return " ".join([f"{self.experiment} on {self.target}", *settings, *repeat])

@@ -1,0 +1,79 @@
+"""Reads a study's `require` section. The report judges it."""
+
+from typing import Any
+
+from postmoore.core import registry
+from postmoore.core.errors import InputError, did_you_mean
+from postmoore.core.models import Model, keys_of, validate
+from postmoore.core.runfolder import ExperimentInfo, Requirement
+from postmoore.core.units import parse_quantity
+from postmoore.core.yamlfile import error_at
+from postmoore.study.axes import as_list
+from postmoore.study.expand import Expansion
+from postmoore.study.points import TARGET
+from postmoore.study.selection import Conditions, read_conditions
+
+
+class RequirementKeys(Model):
+    """The keys of a requirement besides its metrics, each of which takes `min`, `max` or both."""
+
+    experiment: str
+    """The experiment whose records are judged."""
+    where: dict[str, Any] = {}
+    """Selects rows by target and parameters. Every selected row must keep the limits."""
+    allow_predictions: bool = False
+    """Lets simulated and modelled records establish the requirement."""
+
+
+def read_requirements(expansion: Expansion, experiments: dict[str, ExperimentInfo]) -> list[Requirement]:
+    entries = as_list(expansion.study.written.get("require"))
+    return [requirement for written in entries for requirement in _read(written, expansion, experiments)]
+
+
+def _read(written: dict[str, Any], expansion: Expansion, experiments: dict[str, ExperimentInfo]) -> list[Requirement]:
+    own = keys_of(RequirementKeys)
+    keys = validate(RequirementKeys, {key: value for key, value in written.items() if key in own}, place=written)
+    if keys.experiment not in experiments:
+        name = written["experiment"]
+        raise error_at(name, f"there is no experiment '{name}'", did_you_mean(name, experiments))
+    metrics = experiments[keys.experiment].metrics
+    where = _where(written.get("where", {}), keys.experiment, expansion)
+    requirements = []
+    for metric in (key for key in written if key not in own):
+        if metric not in metrics:
+            raise error_at(metric, f"unknown metric '{metric}'", did_you_mean(metric, [*metrics, *own]))
+        limits = _limits(metric, written[metric], metrics[metric].unit)
+        requirements.append(Requirement.model_validate(keys.model_dump() | limits | {"where": where, "metric": metric}))
+    if not requirements:
+        raise error_at(
+            written,
+            "this requirement limits no metric",
+            f"Add one, like `{next(iter(metrics))}: {{min: 1}}`.",
+        )
+    return requirements
+
+
+def _where(written: dict[str, Any], name: str, expansion: Expansion) -> Conditions:
+    experiment = registry.experiment(expansion.points[name][0].kind)
+    where = read_conditions(written, experiment, expansion.settings[name], more=experiment.coordinates)
+    known = [*{point.target: None for point in expansion.all_points()}, *expansion.study.library.names()]
+    for target in where.get(TARGET, []):
+        if target not in known:
+            raise error_at(target, f"unknown target '{target}'", did_you_mean(target, known))
+    return where
+
+
+def _limits(metric: str, written: Any, unit: str) -> dict[str, float]:
+    if not isinstance(written, dict) or not written:
+        raise error_at(metric, f"'{metric}' needs a limit", "Write it like {max: 5} or {min: 5}.")
+    limits = {}
+    for key, value in written.items():
+        if key not in ("min", "max"):
+            raise error_at(key, f"unknown key '{key}'", did_you_mean(key, ["min", "max"]))
+        try:
+            limits[str(key)] = parse_quantity(value, unit)
+        except InputError as error:
+            raise error_at(key, f"{metric}: {error.cause}", error.fix) from error
+    if len(limits) == 2 and limits["min"] > limits["max"]:
+        raise error_at(metric, f"{metric}: `min` is above `max`")
+    return limits

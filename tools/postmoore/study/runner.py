@@ -1,0 +1,106 @@
+"""What Snakemake starts for each job: keeps a worker going, and turns its crashes and hangs into records."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from postmoore.core import registry
+from postmoore.core.errors import RunError, describe_os_error
+from postmoore.core.launch import PYTHON, Resources, launch
+from postmoore.core.records import Result
+from postmoore.core.units import format_quantity
+from postmoore.study.jobs import Job, Task
+from postmoore.study.sources import resolve
+from postmoore.study.store import LOG, Store
+from postmoore.study.worker import PARTIAL, provenance_of
+
+
+def run_job(job: Job) -> None:
+    job.file(".progress").touch()
+    while _remaining(job):
+        problem = _run_worker(job)
+        if remaining := _remaining(job):
+            # A worker that died between two points could not start, and would fail the same way for all.
+            has_started = job.staging(remaining[0]).exists()
+            fail_tasks(job, remaining[:1] if has_started else remaining, problem)
+    job.file(".done").touch()
+
+
+def _remaining(job: Job) -> list[Task]:
+    done = job.done()
+    return [task for task in job.tasks if task.number not in done]
+
+
+def _run_worker(job: Job) -> str:
+    """Returns what went wrong, in case it leaves points undone."""
+    point, host = job.first, job.host
+    if registry.experiment(point.kind).launches:
+        host = host.model_copy(update={"image": None})
+    inputs = [Path(path) for task in job.tasks for path, _ in task.point.inputs.values()]
+    try:
+        outcome = launch(
+            [PYTHON, "-P", "-m", "postmoore.study.worker", str(job.file(".json"))],
+            host,
+            output=job.file(".log"),
+            time_limit_s=point.time_limit_s,
+            resources=Resources(threads=point.resources.threads),
+            binds=[job.run_folder, *inputs],
+            progress=lambda: (
+                job.file(".progress").stat().st_size,
+                any(job.folder.glob(f"{job.name}.[0-9]*")),
+            ),
+        )
+    except RunError as error:
+        return str(error)
+    if outcome.timed_out:
+        return f"passed its time limit of {format_quantity(point.time_limit_s, 's')}"
+    return f"its process {outcome.problem or 'exited with status 0 before it had finished'}"
+
+
+def fail_tasks(job: Job, tasks: Sequence[Task], problem: str) -> None:
+    """Stores a failed attempt for each task, with the results and the log that it had got to."""
+    store = Store(job.run_folder)
+    job_log = job.file(".log").read_bytes()[-20_000:] if job.file(".log").exists() else b""
+    for task in tasks:
+        resolved, folder = resolve(task.point, store), job.staging(task)
+        if resolved.obstacle or store.attempts(resolved.key) > task.attempts_before:
+            job.note_done(task, "skipped" if resolved.obstacle else "kept")
+            continue
+        last_words = [] if folder.exists() else job_log.decode(errors="replace").strip().splitlines()[-1:]
+        folder.mkdir(exist_ok=True)
+        with (folder / LOG).open("ab") as log:
+            log.write(job_log)
+        partial = folder / PARTIAL
+        whole_lines = partial.read_text().split("\n")[:-1] if partial.exists() else []
+        results = [Result.model_validate_json(line) for line in whole_lines]
+        results.append(Result(status="failed", message=": ".join([problem, *last_words])))
+        partial.unlink(missing_ok=True)
+        store.commit(task.point, resolved.key, folder, results, provenance_of(task.point))
+        job.note_done(task, "failed")
+
+
+def _stop_with_parent() -> None:
+    """A job that outlived a killed run would share the machine with the timed jobs of the next."""
+    parent = os.getppid()
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+def main(path: Path) -> None:
+    # Exiting unwinds through `launch`, which ends the worker.
+    for stop in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    try:
+        run_job(Job.model_validate_json(path.read_bytes()))
+    except OSError as error:
+        sys.exit(f"Error: {describe_os_error(error)}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,167 @@
+"""Runs a job's points one after another, inside the image where there is one, and stores each as it ends."""
+
+import os
+import platform
+import sys
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from postmoore.core import registry
+from postmoore.core.context import Context
+from postmoore.core.errors import InputError, RunError, Unavailable, describe_os_error
+from postmoore.core.facets import Host
+from postmoore.core.files import digest_of, write_text
+from postmoore.core.models import validate
+from postmoore.core.provenance import describe_machine, now
+from postmoore.core.records import Result, to_lines
+from postmoore.core.targets import Target, TargetLibrary, build_target
+from postmoore.study.jobs import Job, Task
+from postmoore.study.points import TARGET, Point
+from postmoore.study.sources import Resolved, resolve
+from postmoore.study.store import BAD_INPUT, CAUSE, LOG, UNAVAILABLE, Store
+
+# Results are written here as they come, so that those before a crash survive it.
+PARTIAL = "partial.jsonl"
+
+
+def work(job: Job) -> None:
+    store, done = Store(job.run_folder), job.done()
+    for task in job.tasks:
+        if task.number not in done:
+            job.note_done(task, _run_task(job, task, store))
+
+
+def _run_task(job: Job, task: Task, store: Store) -> str:
+    point, resolved = task.point, resolve(task.point, store)
+    if resolved.obstacle:
+        return "skipped"
+    if store.attempts(resolved.key) > task.attempts_before:
+        return "kept"
+    folder = job.staging(task)
+    folder.mkdir()
+    provenance, start = provenance_of(point), time.monotonic()
+    provenance["inputs"] |= {
+        point.params.get(name, point.target): digest_of(path) for name, path in resolved.files.items()
+    }
+    results = []
+    with _output_to(folder / LOG), (folder / PARTIAL).open("w") as partial:
+        for result in _results(point, resolved, folder, provenance):
+            results.append(result)
+            print(result.model_dump_json(), file=partial, flush=True)
+    (folder / PARTIAL).unlink()
+    store.commit(point, resolved.key, folder, results, provenance | {"wall_s": round(time.monotonic() - start, 3)})
+    statuses = {result.status for result in results}
+    return next(status for status in ("failed", "ok", "skipped") if status in statuses)
+
+
+def provenance_of(point: Point) -> dict[str, Any]:
+    host = Host.model_validate(point.host)
+    return describe_machine(tuple(host.environment)) | {
+        "started": now(),
+        "versions": {"python": platform.python_version()} | registry.tool_versions(point.kind),
+        "image": digest_of(host.image) if host.image else None,
+        "inputs": {name: digest for name, (_, digest) in point.inputs.items()},
+        "command": command_of(point),
+        "seed": None,
+    }
+
+
+def command_of(point: Point) -> list[str]:
+    """The command that runs this point by itself."""
+    experiment = registry.experiment(point.kind)
+    words = ["postmoore", *point.kind.split(".", 1)]
+    for name, value in point.values.items():
+        is_input = name in point.sources or any(path == value for path, _ in point.inputs.values())
+        value = point.params[name] if is_input else value
+        flag = f"--{name.replace('_', '-')}"
+        if isinstance(point.params.get(name), bool):
+            words.append(flag if point.params[name] else f"--no-{flag[2:]}")
+            continue
+        items = [f"{k}={v}" for k, v in value.items()] if isinstance(value, dict) else value
+        for item in items if isinstance(items, list) else [items]:
+            words += [str(item)] if name == experiment.argument else [flag, str(item)]
+    for path, value in point.settings.items():
+        words += ["--set", f"{path}={value}"]
+    return [*words, "--target", point.target]
+
+
+def _results(point: Point, resolved: Resolved, folder: Path, provenance: dict[str, Any]) -> Iterator[Result]:
+    """The run function's results. Whatever goes wrong becomes the last one."""
+    try:
+        yield from _call(point, resolved, folder, provenance)
+    except Unavailable as error:
+        yield Result(status="skipped", message=str(error), labels={CAUSE: UNAVAILABLE})
+    except InputError as error:
+        yield Result(status="failed", message=str(error), labels={CAUSE: BAD_INPUT})
+    except RunError as error:
+        yield Result(status="failed", message=str(error))
+    except (Exception, SystemExit) as error:
+        traceback.print_exc()
+        detail = describe_os_error(error) if isinstance(error, OSError) else error
+        yield Result(status="failed", message=f"{type(error).__name__}: {detail}")
+
+
+def _call(point: Point, resolved: Resolved, folder: Path, provenance: dict[str, Any]) -> Iterator[Result]:
+    experiment = registry.experiment(point.kind)
+    for name, (path, digest) in point.inputs.items():
+        if digest_of(Path(path)) != digest:
+            raise RunError(f"{name} has changed since the run was planned: run the study again")
+    made = {name: path for name, path in resolved.files.items() if name != TARGET}
+    for name, records in resolved.records.items():
+        made[name] = folder / f"from-{name}.jsonl"
+        write_text(made[name], to_lines(records))
+    params = validate(experiment.params, point.values | made)
+    seed = getattr(params, "seed", None)
+    context = Context(
+        target=target_of(point, resolved),
+        folder=folder,
+        host=Host.model_validate(point.host),
+        repeat=point.repeat,
+        seed=None if seed is None else seed + point.repeat,
+        time_limit_s=point.time_limit_s,
+        inputs=[*(Path(path) for path, _ in point.inputs.values()), *made.values()],
+        versions=provenance["versions"],
+        commands=provenance.setdefault("launched", []),
+    )
+    provenance["seed"] = context.seed
+    result = None
+    for result in registry.function(experiment.run)(params, context):
+        # A number without a label and unit must never reach a report.
+        if unknown := (result.metrics.keys() | result.samples.keys()) - experiment.metrics.keys():
+            raise RunError(f"{point.kind} gave metrics that it does not declare: {', '.join(sorted(unknown))}")
+        yield result
+    if result is None:
+        raise RunError(f"{point.kind} gave no result")
+
+
+def target_of(point: Point, resolved: Resolved) -> Target:
+    if TARGET not in resolved.files:
+        return build_target(point.target, point.described_target)
+    path = resolved.files[TARGET]
+    made = TargetLibrary(path.parent).load(str(path)).with_settings(point.settings)
+    return build_target(point.target, made.to_json())
+
+
+@contextmanager
+def _output_to(log: Path) -> Iterator[None]:
+    """By descriptor, so that what native libraries print is caught too."""
+    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    with log.open("ab") as file:
+        for descriptor in saved:
+            os.dup2(file.fileno(), descriptor)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        for descriptor, original in saved.items():
+            os.dup2(original, descriptor)
+            os.close(original)
+
+
+if __name__ == "__main__":
+    work(Job.model_validate_json(Path(sys.argv[1]).read_bytes()))
