@@ -9,7 +9,7 @@ export MATURIN_NO_INSTALL_RUST := 1
 
 NATIVE_SOURCES := $(shell find tools/native -name target -prune -o \( -name '*.rs' -o -name '*.toml' \) -print)
 
-.PHONY: report test lint format setup wheel pins reference
+.PHONY: report test test-wheel lint format setup wheel pins reference
 
 report: setup
 	$(BIN)/postmoore run default
@@ -48,7 +48,11 @@ $(BIN)/uv:
 	touch $@
 
 wheel: setup
-	$(BIN)/maturin build --out dist
+	rm -rf dist
+	$(BIN)/maturin build --quiet --out dist
+
+test-wheel: wheel
+	POSTMOORE_TEST_WHEEL=$$(echo dist/*.whl) $(BIN)/pytest tests/test_install.py
 
 # After a change of dependencies in pyproject.toml.
 pins: | $(BIN)/uv

@@ -17,6 +17,7 @@ DecimalMark = Literal["point", "comma"]
 _GAPS = {"", "na", "n/a", "#n/a", "null", "none", "-", "--", "–"}
 _NUMBER_LIKE = re.compile(r"[-+]?(?:[.,]?\d[\d.,]*(?:[ed][-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 _GROUP_SPACE = re.compile(r"(?<=\d)[ '\u2019\xa0\u202f](?=\d{3}(?!\d))")
+_UNIT = re.compile(r"|-|%|[\[(].*[\])]|°\w|\S{1,4}/\S{1,4}|deg\w?|[pnuµmckMG]?i?(s|m|g|K|Pa|Hz|B|W|J|V|A)|hPa")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+") for mark in ".,"}
 
 
@@ -31,6 +32,7 @@ class Delimited:
     header: list[str] | None
     rows: list[Row]  # all of one width
     decimal: str  # "." or ","
+    units: list[str] | None = None  # a second header row
 
     def number(self, row: Row, column: int) -> float:
         """The cell as a number, or NaN for a gap."""
@@ -69,6 +71,7 @@ def read_delimited(path: Path, decimal: DecimalMark | None = None) -> Delimited:
         raise InputError("holds no row with a number", file=path)
     above = [row for row in rows[:start] if any(row.cells)]
     body = _without_empty_rows(rows[start:])
+    units = above.pop().cells if len(above) > 1 and _is_units(above[-1], above[-2]) else None
     width = max(_filled_width(row) for row in body)
     header = above[-1] if above and sum(map(bool, above[-1].cells)) >= min(width, 2) else None
     if header is None and above and width == 2 and len(above[-1].cells) == 2 and above[-1].cells[1]:
@@ -83,7 +86,7 @@ def read_delimited(path: Path, decimal: DecimalMark | None = None) -> Delimited:
             raise InputError(cause, file=path, line=row.line, fix="Leave a cell empty for a missing value.")
     body = [Row(row.line, (row.cells + [""] * width)[:width]) for row in body]
     mark = {"point": ".", "comma": ","}[decimal] if decimal else _decimal_mark(body, path)
-    return Delimited(path, header.cells[:width] if header else None, body, mark)
+    return Delimited(path, header.cells[:width] if header else None, body, mark, units)
 
 
 def _tidy(cell: str) -> str:
@@ -147,14 +150,22 @@ def _first_data_row(rows: list[Row]) -> int | None:
 
 def _is_data_with_flaws(row: Row, numeric: set[int], is_first: bool) -> bool:
     cells = [row.cells[column] for column in numeric if column < len(row.cells)]
-    if len(cells) < len(numeric) or not any(cells):
+    if len(cells) < len(numeric) or all(cell in ("", "-") for cell in cells):  # dashes stand in a row of units
         return False
+    if not is_first and all(re.match(r"[-+.]?\d\S*$", cell) for cell in cells):
+        return True
     numbers = sum(map(_looks_numeric, cells))
     return (
         all(cell.casefold() in _GAPS for cell in cells)
         or (2 * numbers >= len(cells) and not is_first)
         or (2 * numbers > len(cells))
     )
+
+
+def _is_units(row: Row, header: Row) -> bool:
+    if row.line != header.line + 1 or _filled_width(row) > _filled_width(header) or not all(header.cells[:2]):
+        return False
+    return all(_UNIT.fullmatch(cell) for cell in row.cells)
 
 
 def _without_empty_rows(rows: list[Row]) -> list[Row]:

@@ -75,8 +75,10 @@ def make_plan(expansion: Expansion, run_folder: Path, retry_failed: bool = False
                 or any(selects(point) for selects in selectors)
                 or (retry_failed and _has_failed(point, resolved.key, store))
             )
+            # A consumer's key is known only once its producer has run. The worker skips it if that key exists.
             if is_wanted or _jobs_before(point, job_of):
-                tasks.append(Task(number=0, point=point, title=point.describe(names), attempts_before=attempts))
+                before = attempts if is_wanted else 0
+                tasks.append(Task(number=0, point=point, title=point.describe(names), attempts_before=before))
         for batch in _batches(tasks):
             job = Job(
                 name=f"{len(jobs) + 1}-{slug(batch[0].point.experiment)}",

@@ -1,0 +1,1 @@
+"""Cheap experiments for tests, installed as a package of their own."""
