@@ -96,7 +96,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn the_power_of_two_brackets_the_value(bits in 1..f64::MAX.to_bits(), shift in 0..60) {
+        fn the_power_of_two_brackets_the_value(bits in 1u64..f64::MAX.to_bits(), shift in 0..60u32) {
             let size = f64::from_bits((bits >> shift).max(1));
             let power = power_of_two_below(size);
             prop_assert!(power <= size && size < 2.0 * power);
