@@ -1,1 +1,2 @@
+from . import collectives as collectives
 from . import compress as compress

@@ -2,10 +2,12 @@
 
 use pyo3::prelude::*;
 
+mod collectives;
 mod compress;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    add_engine(module, "collectives", collectives::register)?;
     add_engine(module, "compress", compress::register)?;
     Ok(())
 }

@@ -1,0 +1,1 @@
+"""Measure MPI collectives, prove SHARP offload, find slow links, and tune."""

@@ -1,0 +1,106 @@
+"""Charts of a metric against size or ranks, for records of any `collectives.*` kind and origin."""
+
+import statistics
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+from typing import Any
+
+from postmoore.collectives.family import MATCH
+from postmoore.core.blocks import Chart, grouped
+from postmoore.core.output import show
+from postmoore.core.records import Record
+from postmoore.core.statistics import median_interval
+
+# The palette has this many colours.
+_MOST_SERIES = 10
+
+_UNITS = {"message_bytes": "B", "fragment": "B", "skew": "s"}
+_NAMED_BY_VALUE = ("target", "collective", "datatype", "op", "statistic", "layout", "packing", "algorithm", "origin")
+_BYTES_LABEL = (
+    "datum.value >= 1073741824 ? datum.value / 1073741824 + ' GiB' : datum.value >= 1048576 ? "
+    "datum.value / 1048576 + ' MiB' : datum.value >= 1024 ? datum.value / 1024 + ' KiB' : datum.value + ' B'"
+)
+
+
+def distinguishing(records: Sequence[Record], without: Sequence[str] = ()) -> list[str]:
+    """All that makes two of the records different quantities. Repeats differ in none of it."""
+    settings = [name for name in dict.fromkeys(name for record in records for name in record.params) if "." in name]
+    names = ["target", *MATCH, "ranks_per_node", "stack", "ran_on", "origin", "file", "run", "mode", "group", *settings]
+    if "ranks" not in without or len(grouped(records, ["ranks_per_node"])) == 1:
+        names.remove("ranks_per_node")
+    return [name for name in names if name not in without and len(grouped(records, [name])) > 1]
+
+
+def describe(record: Record, names: Sequence[str]) -> str:
+    parts = []
+    for name in names:
+        value = record.get(name)
+        if name in ("offload", "ran_on"):
+            parts.append(_path_of(record))
+        elif value is not None:
+            text = PurePath(value).name if name == "file" else show(value, _UNITS.get(name, ""), digits=10)
+            parts.append(text if name in (*_NAMED_BY_VALUE, "file", "message_bytes") else f"{name} {text}")
+    return ", ".join(dict.fromkeys(filter(None, parts)))
+
+
+def _path_of(record: Record) -> str:
+    """Only a run that was shown to use SHARP, or a prediction for it, is drawn under its name."""
+    if record.get("offload_evidence") == "fell back":
+        return "fell back to hosts"
+    asked = record.get("offload") or ""
+    path = record.get("ran_on") or ("unconfirmed" if asked == "sharp" and record.origin == "measured" else asked)
+    return {"sharp": "SHARP", "unconfirmed": "offload unconfirmed"}.get(path, path)
+
+
+def curves(title: str, records: Sequence[Record], x: str, metric: str, note: str = "") -> Iterator[Chart]:
+    """One chart, or several where the series outnumber the colours. None where no series has two points."""
+    records = [record for record in records if record.get(x) and record.metrics.get(metric)]
+    names = distinguishing(records, [x, "nodes"] if x == "ranks" and _nodes_follow_ranks(records) else [x])
+    series = grouped(records, names)
+    if not any(len(grouped(own, [x])) > 1 for own in series):
+        return
+    parts = [series[start : start + _MOST_SERIES] for start in range(0, len(series), _MOST_SERIES)]
+    for number, part in enumerate(parts, start=1):
+        shown = [record for own in part for record in own]
+        rows = [_row(repeats, x, metric, names) for own in part for repeats in grouped(own, [x])]
+        suffix = f" ({number} of {len(parts)})" if len(parts) > 1 else ""
+        yield Chart(title + suffix, _spec(rows, x, metric), shown, rows, note)
+
+
+def _nodes_follow_ranks(records: Sequence[Record]) -> bool:
+    return len(grouped(records, ["ranks", "nodes"])) == len(grouped(records, ["ranks"]))
+
+
+def _row(repeats: list[Record], x: str, metric: str, names: list[str]) -> dict[str, Any]:
+    first, values = repeats[0], [record.metrics[metric] for record in repeats]
+    spread = first.samples.get(metric, values) if len(repeats) == 1 else values
+    low, high = median_interval(spread) or (min(spread), max(spread))
+    row = {x: first.get(x), metric: statistics.median(values), f"{metric}_low": low, f"{metric}_high": high}
+    return row | {"series": describe(first, names) or first.target, "origin": first.origin}
+
+
+def _spec(rows: list[dict[str, Any]], x: str, metric: str) -> dict[str, Any]:
+    places = sorted({row[x] for row in rows})
+    axis: dict[str, Any] = {"values": places[:: -(-len(places) // 7)]}
+    axis |= {"labelExpr": _BYTES_LABEL} if x == "message_bytes" else {"format": "d"}
+    across = {"field": x, "type": "quantitative", "scale": {"type": "log", "nice": False, "padding": 8}, "axis": axis}
+    across["title"] = "Message size" if x == "message_bytes" else "Ranks"
+    values = [row[metric] for row in rows]
+    is_wide = max(values) > 10 * min(values)
+    up: dict[str, Any] = {
+        "type": "quantitative",
+        "scale": {"type": "log", "nice": False, "padding": 8} if is_wide else {},
+    }
+    up["axis"] = {"tickCount": 5}
+    names = list(dict.fromkeys(row["series"] for row in rows))
+    legend = {"orient": "bottom", "direction": "vertical", "labelLimit": 420, "symbolOpacity": 1}
+    colour = {"field": "series", "title": None, "scale": {"domain": names}, "legend": legend}
+    line: dict[str, Any] = {"y": {"field": metric, **up}}
+    dashes = {"strokeDash": {"field": "origin"}} if len({row["origin"] for row in rows}) > 1 else {}
+    band = {"y": {"field": f"{metric}_low", **up}, "y2": {"field": f"{metric}_high"}}
+    layers = [
+        {"mark": {"type": "area", "opacity": 0.2, "aria": False}, "encoding": band},
+        {"mark": {"type": "line", "aria": False}, "encoding": line | dashes},
+        {"mark": {"type": "point", "filled": True, "size": 20, "opacity": 1}, "encoding": line},
+    ]
+    return {"encoding": {"x": across, "color": colour}, "layer": layers}

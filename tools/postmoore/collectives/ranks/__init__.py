@@ -1,0 +1,1 @@
+"""The program that each MPI rank runs. Only its modules import mpi4py."""
