@@ -13,6 +13,13 @@ experiments:
       - package:iris_sample_data/sample_data/hybrid_height.nc
     range_tol: [1e-2, 1e-3, 1e-4]
 
+  allreduce:
+    kind: collectives.run
+    description: How long does an allreduce between two cores take?
+    ranks: 2
+    sizes: 4B..1MiB
+    budget: 0.2s
+
 require:
   - experiment: climate
     where: {codec: sz3, range_tol: 1e-3}

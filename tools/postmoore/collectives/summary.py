@@ -56,7 +56,9 @@ def summarise(
     launcher: Launcher, benchmark: Benchmark, replies: Sequence[Reply], size: int, packing: str | None = None
 ) -> Result:
     machine = next((reply.machine for reply in replies if reply.machine), None)
-    params = coordinates(benchmark, launcher.ranks, machine.node_count if machine else None, size) | {"packing": packing}
+    params = coordinates(benchmark, launcher.ranks, machine.node_count if machine else None, size) | {
+        "packing": packing
+    }
     answers = answers_for(replies, size, packing)
     problems = [f"MPI gave a wrong result, {answer['wrong']}" for answer in answers if "wrong" in answer]
     problems += [f"MPI refused the call, {answer['refused']}" for answer in answers if "refused" in answer]

@@ -19,6 +19,7 @@ from postmoore.core.provenance import cpu_name, usable_cores
 # Program: what it is for, and how to get it.
 _PROGRAMS = {
     "apptainer": ("targets with an `image`", "load its module, or install it from conda-forge"),
+    "mpiexec": ("collectives on a site's own MPI", "load its module, or use the embedded MPI of the `mpi` extra"),
 }
 
 

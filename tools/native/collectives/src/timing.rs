@@ -70,7 +70,12 @@ pub enum Step {
     Call(Call),
     /// Keeps the core busy for these seconds, and gives MPI no chance to make progress.
     Spin(f64),
-    Copy { pattern: Pattern, spread: usize, packed: usize, unpack: bool },
+    Copy {
+        pattern: Pattern,
+        spread: usize,
+        packed: usize,
+        unpack: bool,
+    },
 }
 
 #[derive(Debug)]
