@@ -4,11 +4,13 @@ use pyo3::prelude::*;
 
 mod collectives;
 mod compress;
+mod noc;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     add_engine(module, "collectives", collectives::register)?;
     add_engine(module, "compress", compress::register)?;
+    add_engine(module, "noc", noc::register)?;
     Ok(())
 }
 

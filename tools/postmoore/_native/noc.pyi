@@ -1,0 +1,13 @@
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+def simulate(
+    system: dict[str, Any],
+    counts: list[int],
+    accesses: tuple[NDArray[np.uint64], NDArray[np.bool_], NDArray[np.uint8]],
+    earliest: NDArray[np.uint64],
+    policy: tuple[Callable[[int, int, bool, list[int], list[int], list[list[int]], list[int]], int], int] | None,
+) -> dict[str, Any]: ...

@@ -1,0 +1,1 @@
+"""Simulate a network-on-chip with a photonic memory switch."""

@@ -1,0 +1,226 @@
+"""The `noc` facet: one description of the chip, for both engines. The defaults are the paper's system."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from postmoore.core.models import AnyCase, Bytes, BytesPerSecond, Count, Hertz, Model, Number, Seconds
+
+MAX_TILES = 2**14
+
+PolicyName = Literal["fixed", "tdm", "nearest", "adaptive"]
+Positive = Annotated[Count, Field(ge=1, le=10**9)]
+Buffer = Annotated[Bytes, Field(ge=1, le=2**30)]
+Delay = Annotated[Seconds, Field(ge=0, le=1e-3)]
+Clock = Annotated[Hertz, Field(ge=1e6, le=1e11)]
+Bandwidth = Annotated[BytesPerSecond, Field(ge=1e7, le=1e13)]
+Picojoules = Annotated[Number, Field(ge=0)]
+
+
+def _shape(value: Any) -> str:
+    match = re.fullmatch(r"\s*(\d+)\s*[xX×*]\s*(\d+)\s*", str(value))
+    if not match:
+        raise ValueError("should be columns x rows, like 5x5")
+    if not 2 <= int(match[1]) * int(match[2]) <= MAX_TILES:
+        raise ValueError(f"should have from 2 to {MAX_TILES:,} tiles")
+    return f"{int(match[1])}x{int(match[2])}"
+
+
+def _places(value: Any) -> Any:
+    """On a command line they are typed as `2,0 4,2`."""
+    if not isinstance(value, str):
+        return value
+    return [place.split(",") for place in re.split(r"[\s;]+", re.sub(r"\s*,\s*", ",", value.strip()))]
+
+
+class Core(Model):
+    """Each core issues its accesses in order, passing over those that wait for data."""
+
+    issue_width: Positive = 2
+    """Accesses issued in a cycle."""
+    lookahead: Positive = 64
+    """Unissued accesses that it looks at."""
+    loads: Positive = 16
+    """Loads in flight."""
+    stores: Positive = 16
+    """Stores in flight."""
+
+
+class L1(Model):
+    """The private first-level cache."""
+
+    size: Annotated[Bytes, Field(ge=1, le=2**28)] = 32 * 1024
+    """Capacity."""
+    ways: Positive = 8
+    """Associativity."""
+    latency_cycles: Positive = 2
+    """Time of an access."""
+
+
+class L2(Model):
+    """The private second-level cache, which includes the first."""
+
+    size: Annotated[Bytes, Field(ge=1, le=2**28)] = 256 * 1024
+    """Capacity."""
+    ways: Positive = 8
+    """Associativity."""
+    latency_cycles: Positive = 6
+    """Time of an access."""
+    misses: Annotated[Positive, Field(ge=2)] = 64
+    """Misses in flight."""
+
+
+class Memory(Model):
+    """One module for each gateway."""
+
+    clock: Clock = 300e6
+    """A module starts one line in each cycle."""
+    access_time: Annotated[Delay, Field(ge=1e-12)] = 30e-9
+    """From the start of an access to its data."""
+
+
+class Buffers(Model):
+    """Each holds whole flits, and at least one response."""
+
+    router_input: Buffer = 1024
+    """Of each router port."""
+    router_output: Buffer = 1024
+    """Of each router port."""
+    core_input: Buffer = 1024
+    """From the mesh to a core."""
+    core_output: Buffer = 1024
+    """From a core to the mesh."""
+    gateway_input: Buffer = 1024
+    """From the mesh to a directory."""
+    gateway_output: Buffer = 4096
+    """From the switch to the mesh. The default is fitted to the paper's 12 GB/s."""
+
+
+class Switch(Model):
+    """The optical switch, through which the modules' responses reach the gateways."""
+
+    policy: Annotated[PolicyName, AnyCase] = "tdm"
+    """When it changes, and to which gateway: fixed, tdm (round robin), nearest or adaptive."""
+    responses_per_turn: Positive = 128
+    """The paper's M: a turn of tdm or nearest ends when a module has sent this many."""
+    dead_time: Delay = 0.0
+    """The time without light at each change."""
+    response_time: Delay | None = None
+    """The time that a response takes on a module's optical link. Without it, one memory cycle."""
+
+
+class Energy(Model):
+    """Assumed round figures for the energy estimate. Put in those of your own process."""
+
+    router_pj_per_bit: Picojoules = 0.1
+    """For each router that a bit passes."""
+    link_pj_per_bit: Picojoules = 0.1
+    """For each link between routers."""
+    optical_pj_per_bit: Picojoules = 1.0
+    """For each bit of a response, with any policy."""
+    switch_pj: Picojoules = 100.0
+    """For each change of the switch."""
+
+
+class Noc(Model):
+    """A mesh of cores, with gateways to memory modules behind an optical switch."""
+
+    mesh: Annotated[str, BeforeValidator(_shape)] = "5x5"
+    """Columns x rows."""
+    gateways: Annotated[tuple[tuple[Count, Count], ...], BeforeValidator(_places), Field(min_length=1)] | None = None
+    """The [x, y] of each, from 0. The first is the hot module's. Without it, the middles of the four edges."""
+    cores: Positive | None = None
+    """They fill the other tiles row by row. Without it, all of those tiles."""
+    clock: Clock = 2.1e9
+    """Of the cores, caches and directories, and of the links in the width estimate."""
+    link_bandwidth: Bandwidth = 12.6e9
+    """Of each mesh link, in each direction."""
+    link_latency: Annotated[Delay, Field(ge=1e-12)] = 100e-12
+    """Of each mesh link's wire."""
+    link_overhead: Annotated[Number, Field(ge=0, lt=1)] = 0.25
+    """The share of a link's width that gives no bandwidth. It enters only the width estimate."""
+    hop_latency: Annotated[Delay, Field(ge=2e-12)] = 200e-12
+    """Of each router: half at its input and half at its output."""
+    flit_size: Annotated[Bytes, Field(ge=1, le=1024)] = 8
+    """Packets are rounded up to whole flits."""
+    header_size: Annotated[Bytes, Field(ge=1, le=1024)] = 8
+    """A request is a header, and a response is a header and a line."""
+    line_size: Annotated[Bytes, Field(ge=8, le=4096)] = 64
+    """Of a cache line."""
+    core: Core = Core()
+    l1: L1 = L1()
+    l2: L2 = L2()
+    memory: Memory = Memory()
+    buffers: Buffers = Buffers()
+    switch: Switch = Switch()
+    energy: Energy = Energy()
+
+    @property
+    def columns(self) -> int:
+        return int(self.mesh.partition("x")[0])
+
+    @property
+    def rows(self) -> int:
+        return int(self.mesh.partition("x")[2])
+
+    @property
+    def gateway_tiles(self) -> list[int]:
+        """Tiles are numbered row by row."""
+        right, bottom, x, y = self.columns - 1, self.rows - 1, self.columns // 2, self.rows // 2
+        middles = dict.fromkeys([(x, 0), (right, y), (x, bottom), (0, y)])  # in a thin mesh some coincide
+        return [row * self.columns + column for column, row in self.gateways or middles]
+
+    @property
+    def core_tiles(self) -> list[int]:
+        taken = set(self.gateway_tiles)
+        return [tile for tile in range(self.columns * self.rows) if tile not in taken][: self.cores]
+
+    def hops(self, one: int, other: int) -> int:
+        return abs(one % self.columns - other % self.columns) + abs(one // self.columns - other // self.columns)
+
+    def flits(self, size: int) -> int:
+        return -(-size // self.flit_size)
+
+    @property
+    def link_width(self) -> float:
+        """In bytes. As in the paper: 8 B at 2.1 GHz, less 25%, give 12.6 GB/s."""
+        return self.link_bandwidth / self.clock / (1 - self.link_overhead)
+
+    def changed(self, settings: dict[str, Any]) -> "Noc":
+        """A checked copy with other values, named like `switch.policy`."""
+        fields = self.model_dump()
+        for path, value in settings.items():
+            part, _, name = path.rpartition(".")
+            (fields[part] if part else fields)[name] = value
+        return Noc.model_validate(fields)
+
+    @model_validator(mode="after")
+    def _tiles_fit(self) -> Self:
+        for x, y in self.gateways or ():
+            if not (0 <= x < self.columns and 0 <= y < self.rows):
+                raise ValueError(f"the gateway at [{x}, {y}] is outside the {self.mesh} mesh, which counts from 0")
+        gateways = self.gateway_tiles
+        if len(set(gateways)) < len(gateways):
+            raise ValueError("two gateways are on one tile")
+        free = self.columns * self.rows - len(gateways)
+        if free < (self.cores or 1):
+            raise ValueError(f"the gateways leave {free} tiles for cores. Enlarge the mesh, or name fewer `gateways`")
+        return self
+
+    @model_validator(mode="after")
+    def _sizes_fit(self) -> Self:
+        if self.line_size & (self.line_size - 1):
+            raise ValueError("line_size must be a power of two")
+        for name, cache in (("l1", self.l1), ("l2", self.l2)):
+            if cache.size % (cache.ways * self.line_size):
+                raise ValueError(f"{name}.size must be a multiple of ways x line_size")
+        response = self.flits(self.header_size + self.line_size) * self.flit_size
+        for name, size in self.buffers:
+            if size < response:  # SST would hang without a word
+                raise ValueError(f"buffers.{name} is {size} B, and must hold a response of {response} B")
+        # Both engines count in picoseconds, and must not turn the rounding into another bandwidth.
+        flit_ps = self.flit_size / self.link_bandwidth * 1e12
+        if abs(round(flit_ps) / flit_ps - 1) > 0.01:
+            raise ValueError(f"a flit would take {flit_ps:.2g} ps, too short to simulate. Raise flit_size")
+        return self

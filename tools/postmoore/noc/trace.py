@@ -1,0 +1,64 @@
+"""Reads an address trace: a core, an operation and an address on each line."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from postmoore.core.errors import InputError
+from postmoore.core.text import numbered_lines
+
+_WRITES = dict.fromkeys(("r", "read", "l", "load"), False) | dict.fromkeys(("w", "write", "s", "store"), True)
+_HEADINGS = (
+    ("core", "cpu", "thread"),
+    ("op", "operation", "type", "rw", "access"),
+    ("address", "addr"),
+)
+_CELL = re.compile(r"""[^\s,;|"']+""")
+_ADDRESS = re.compile(r"0x[0-9a-f]{1,16}|[0-9]{1,20}")
+_FORM = "Write each access like `0 R 0x1f40`: the core, R or W, and the address."
+MAX_ADDRESS = 2**60
+
+
+def read_trace(path: Path, cores: int) -> tuple[NDArray[np.int64], NDArray[np.bool_], NDArray[np.uint64]]:
+    """Each access's core, whether it writes, and its address. A header may put the columns in another order."""
+    owners: list[int] = []
+    writes, addresses, order = [], [], [0, 1, 2]
+    for line, text in numbered_lines(path):
+        cells = _CELL.findall(text.partition("#")[0].lower())
+        if not cells or (not owners and cells == ["sep="]):
+            continue
+        if not owners and (named := _header(cells)):
+            order = named
+            continue
+        if len(cells) != 3:
+            raise InputError(f"has {len(cells)} values, where an access has 3", file=path, line=line, fix=_FORM)
+        core, operation, address = (cells[column] for column in order)
+        if problem := _problem(core, operation, address, cores):
+            raise InputError(problem, file=path, line=line, fix=_FORM)
+        owners.append(int(core))
+        writes.append(_WRITES[operation])
+        addresses.append(_number(address))
+    if not owners:
+        raise InputError("holds no access", file=path, fix=_FORM)
+    return np.array(owners, np.int64), np.array(writes, np.bool_), np.array(addresses, np.uint64)
+
+
+def _header(cells: list[str]) -> list[int] | None:
+    found = [column for names in _HEADINGS for column, cell in enumerate(cells) if cell in names]
+    return found if len(cells) == 3 and all(set(names) & set(cells) for names in _HEADINGS) else None
+
+
+def _number(address: str) -> int:
+    return int(address, 16 if address.startswith("0x") else 10)
+
+
+def _problem(core: str, operation: str, address: str, cores: int) -> str | None:
+    if not re.fullmatch(r"[0-9]{1,9}", core) or int(core) >= cores:
+        return f"'{core}' is not one of the target's cores, 0 to {cores - 1}"
+    if operation not in _WRITES:
+        return f"'{operation}' is neither a read nor a write"
+    if not _ADDRESS.fullmatch(address):
+        return f"'{address}' is not an address: a decimal number, or a hexadecimal one that starts with 0x"
+    return f"the address {address} is not below 2^60" if _number(address) >= MAX_ADDRESS else None
