@@ -18,6 +18,7 @@ class Export:
     flags: tuple[str, ...]
     artifact: str
     help: str
+    turns_on: str | None = None  # a yes-or-no parameter without which the artifact is not made
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -67,6 +67,7 @@ def _entry(kind: str, given: dict[str, Any]) -> dict[str, Any]:
     for name, path in experiment.facet_options.items():
         if given[name]:
             settings.setdefault(path, []).extend(item.strip() for text in given[name] for item in text.split(","))
+    given = given | {e.turns_on: True for e in experiment.exports if e.turns_on and given[f"export_{e.artifact}"]}
     common = {"targets": list(given["target"]), "set": settings, "repeats": given["repeats"]}
     common |= {"kind": kind, "time_limit": given["time_limit"]}
     return {key: value for key, value in common.items() if value} | values_from(experiment.params, given)
