@@ -20,6 +20,15 @@ experiments:
     sizes: 4B..1MiB
     budget: 0.2s
 
+  network-on-chip:
+    kind: noc.run
+    description: >-
+      Does a photonic memory switch make up for slower mesh links? With the default gateway buffer, which is fitted
+      to a paper's result: `postmoore run photonic-noc` has the whole study.
+    set:
+      noc.link_bandwidth: [8GB/s, 12GB/s, 22GB/s]
+      noc.switch.policy: [fixed, tdm]
+
 require:
   - experiment: climate
     where: {codec: sz3, range_tol: 1e-3}

@@ -131,7 +131,11 @@ def module(number, tile):
         **addresses,
     )
     memory = component(
-        f"memory{number}", "memHierarchy.MemController", clock=f"{NOC['memory']['clock']:.0f}Hz", backing="none", **addresses
+        f"memory{number}",
+        "memHierarchy.MemController",
+        clock=f"{NOC['memory']['clock']:.0f}Hz",
+        backing="none",
+        **addresses,
     )
     fill(
         memory,

@@ -210,10 +210,11 @@ private:
             for (int index = 0; index < count; index++) {
                 const Module& module = modules[index];
                 // With shared lines, requests and responses do not pair up.
-                const int64_t owed = std::max(module.owed, module.waiting) * responseFlits;
-                const int64_t here = gateways[gatewayOf(index, shift)].room, there = gateways[gatewayOf(index, other)].room;
-                if (owed || module.sent)
-                    gain += (stalled ? std::min(there, owed) : there - here - 2 * owed) * int64_t(flitTime) - int64_t(dead);
+                const int64_t waiting = module.waiting, owed = std::max(module.owed, module.waiting);
+                const int64_t here = gateways[gatewayOf(index, shift)].room / responseFlits;
+                const int64_t there = gateways[gatewayOf(index, other)].room / responseFlits;
+                const int64_t responses = stalled ? std::min(there, waiting) : there - here - 2 * owed;
+                if (owed || module.sent) gain += responses * int64_t(responseFlits * flitTime) - int64_t(dead);
             }
             if (gain > most) most = gain, best = other;
         }

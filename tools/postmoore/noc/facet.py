@@ -1,15 +1,19 @@
 """The `noc` facet: one description of the chip, for both engines. The defaults are the paper's system."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from postmoore.core.models import AnyCase, Bytes, BytesPerSecond, Count, Hertz, Model, Number, Seconds
+from postmoore.core.errors import InputError, did_you_mean
+from postmoore.core.files import locate_input
+from postmoore.core.models import Bytes, BytesPerSecond, Count, Hertz, InputFile, Model, Number, Seconds, validate
 
 MAX_TILES = 2**14
 
 PolicyName = Literal["fixed", "tdm", "nearest", "adaptive"]
+POLICIES: tuple[str, ...] = get_args(PolicyName)
 Positive = Annotated[Count, Field(ge=1, le=10**9)]
 Buffer = Annotated[Bytes, Field(ge=1, le=2**30)]
 Delay = Annotated[Seconds, Field(ge=0, le=1e-3)]
@@ -32,6 +36,14 @@ def _places(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     return [place.split(",") for place in re.split(r"[\s;]+", re.sub(r"\s*,\s*", ",", value.strip()))]
+
+
+def _policy(value: Any) -> Any:
+    if str(value).lower().endswith(".py"):
+        return locate_input(value)
+    if (name := str(value).strip().lower()) not in POLICIES:
+        raise InputError(f"'{value}' is neither a policy nor a .py file", fix=did_you_mean(value, POLICIES))
+    return name
 
 
 class Core(Model):
@@ -100,14 +112,18 @@ class Buffers(Model):
 class Switch(Model):
     """The optical switch, through which the modules' responses reach the gateways."""
 
-    policy: Annotated[PolicyName, AnyCase] = "tdm"
-    """When it changes, and to which gateway: fixed, tdm (round robin), nearest or adaptive."""
+    policy: Annotated[PolicyName | InputFile, BeforeValidator(_policy)] = "tdm"
+    """When it changes, and to which gateway: fixed, tdm (round robin), nearest, adaptive, or a .py file of yours."""
     responses_per_turn: Positive = 128
     """The paper's M: a turn of tdm or nearest ends when a module has sent this many."""
     dead_time: Delay = 0.0
     """The time without light at each change."""
     response_time: Delay | None = None
     """The time that a response takes on a module's optical link. Without it, one memory cycle."""
+
+    @property
+    def policy_name(self) -> str:
+        return self.policy.name if isinstance(self.policy, Path) else self.policy
 
 
 class Energy(Model):
@@ -193,7 +209,7 @@ class Noc(Model):
         for path, value in settings.items():
             part, _, name = path.rpartition(".")
             (fields[part] if part else fields)[name] = value
-        return Noc.model_validate(fields)
+        return validate(Noc, fields)
 
     @model_validator(mode="after")
     def _tiles_fit(self) -> Self:

@@ -12,10 +12,10 @@ from postmoore.noc.system import PORTS, Counts, describe
 from postmoore.noc.workloads import Workload
 
 
-def simulate(noc: Noc, workload: Workload, policy_file: Path | None = None) -> Counts:
+def simulate(noc: Noc, workload: Workload) -> Counts:
     accesses = (workload.addresses, workload.writes, workload.needs)
     earliest = np.empty(0, np.uint64) if workload.earliest_ps is None else workload.earliest_ps
-    policy = load_policy(policy_file, noc) if policy_file else None
+    policy = load_policy(noc.switch.policy, noc) if isinstance(noc.switch.policy, Path) else None
     try:
         counts = _native.noc.simulate(describe(noc, workload), workload.counts, accesses, earliest, policy)
     except RuntimeError as error:

@@ -52,7 +52,15 @@ def load_policy(path: Path, noc: Noc) -> tuple[Callable[..., int], int]:
     count, flits = len(noc.gateway_tiles), noc.flits(noc.header_size + noc.line_size)
     per_turn, dead_time = noc.switch.responses_per_turn, noc.switch.dead_time
 
-    def call(time_ps: int, shift: int, stalled: bool, sent: list[int], owed: list[int], waiting: list[list[int]], free: list[int]) -> int:
+    def call(
+        time_ps: int,
+        shift: int,
+        stalled: bool,
+        sent: list[int],
+        owed: list[int],
+        waiting: list[list[int]],
+        free: list[int],
+    ) -> int:
         room = [own // flits for own in free]
         state = SwitchState(time_ps / 1e12, shift, count, stalled, sent, owed, waiting, room, per_turn, dead_time)
         try:

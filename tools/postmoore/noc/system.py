@@ -52,7 +52,7 @@ def describe(noc: Noc, workload: Workload) -> dict[str, Any]:
         "access_ps": picoseconds(noc.memory.access_time),
         "stripe": workload.stripe,
         "switch": {
-            "policy": noc.switch.policy,
+            "policy": noc.switch.policy_name,
             "responses_per_turn": noc.switch.responses_per_turn,
             "dead_ps": picoseconds(noc.switch.dead_time),
             "gap_ps": memory_cycle if optical is None else picoseconds(optical),

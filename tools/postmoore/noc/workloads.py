@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from postmoore.core.errors import InputError
 from postmoore.noc.facet import Noc
+from postmoore.noc.params import WorkloadParams
 from postmoore.noc.trace import read_trace
-from postmoore.noc.workload_params import WorkloadParams
 
 MAX_ACCESSES = 10**8
 

@@ -20,6 +20,7 @@ from postmoore.core.provenance import cpu_name, usable_cores
 _PROGRAMS = {
     "apptainer": ("targets with an `image`", "load its module, or install it from conda-forge"),
     "mpiexec": ("collectives on a site's own MPI", "load its module, or use the embedded MPI of the `mpi` extra"),
+    "sst": ("`noc run --engine sst`", "load its module, or build it as docs/noc.md says"),
 }
 
 

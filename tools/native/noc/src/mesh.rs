@@ -100,6 +100,9 @@ impl Room {
     }
 
     fn free_at(&self, time: Time) -> u32 {
+        if self.since > time {
+            return 0; // `fits_at` has looked ahead, which it does only when no packet fits
+        }
         let returned = self.returns.iter().take_while(|(back, _)| *back <= time).map(|(_, flits)| flits);
         self.free + returned.sum::<u32>()
     }

@@ -73,20 +73,20 @@ impl Policy for BuiltIn {
 
 /// Changes to the shift that gains most, if the gain outweighs the dead time of all the modules at work.
 ///
-/// When stalled, it gains the flits that another gateway can take. Otherwise it gains those by which that gateway's
+/// When stalled, it gains the responses that another gateway can take. Otherwise it gains those by which that gateway's
 /// queue, with all that is owed added to it, is shorter than this one's: the light would soon be idle anyway.
 /// There, what is owed counts twice, to allow for requests that are still on their way.
 fn adapt(view: &impl View, dead: Time, flit: Time, response_flits: u64) -> Option<usize> {
     let (shift, count) = (view.shift(), view.gateways());
     let at_work = || (0..count).filter(|&module| view.owed(module) + view.sent(module) > 0);
-    let room = |module: usize, shift: usize| i64::from(view.room((module + shift) % count));
+    let room = |module: usize, shift: usize| i64::from(view.room((module + shift) % count)) / response_flits as i64;
     let gain = |other: &usize| -> i64 {
-        let of_module = |module| {
-            let (owed, there) = ((view.owed(module) * response_flits) as i64, room(module, *other));
-            if view.is_stalled() { there.min(owed) } else { there - room(module, shift) - 2 * owed }
+        let of_module = |module| match view.is_stalled() {
+            true => room(module, *other).min((0..count).map(|gateway| view.waiting(module, gateway) as i64).sum()),
+            false => room(module, *other) - room(module, shift) - 2 * view.owed(module) as i64,
         };
         at_work().map(of_module).sum()
     };
     let best = (1..count).rev().map(|step| (shift + step) % count).max_by_key(gain)?;
-    (gain(&best) * flit as i64 > (at_work().count() as u64 * dead) as i64).then_some(best)
+    (gain(&best) * (response_flits * flit) as i64 > (at_work().count() as u64 * dead) as i64).then_some(best)
 }

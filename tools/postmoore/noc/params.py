@@ -1,10 +1,15 @@
-"""The parameters that say what the cores do."""
+"""The parameters that the experiments share: the engine, and what the cores do."""
 
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from postmoore.core.models import AnyCase, Bytes, BytesPerSecond, Count, InputFile, Params
+
+
+class EngineParams(Params):
+    engine: Annotated[Literal["fast", "sst"], AnyCase] = "fast"
+    """Our own simulator, or the Structural Simulation Toolkit."""
 
 
 class WorkloadParams(Params):
@@ -40,3 +45,20 @@ class WorkloadParams(Params):
         if self.workload.startswith("open") != (self.offered_load is not None):
             raise ValueError("an offered load and the workloads `open-hot` and `open-uniform` go together")
         return self
+
+
+class SimulationParams(WorkloadParams, EngineParams):
+    pass
+
+
+DEFAULT_TARGET = "photonic-mesh"
+# `host` may name SST's module or image.
+FACETS = ("noc", "host")
+FACET_OPTIONS = {
+    "mesh": "noc.mesh",
+    "link_bandwidth": "noc.link_bandwidth",
+    "hop_latency": "noc.hop_latency",
+    "switch": "noc.switch.policy",
+    "responses_per_turn": "noc.switch.responses_per_turn",
+    "dead_time": "noc.switch.dead_time",
+}

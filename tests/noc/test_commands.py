@@ -1,0 +1,67 @@
+import json
+
+import pytest
+
+from postmoore.noc import fast
+from postmoore.noc.facet import Noc
+from postmoore.noc.maps import load_maps
+from postmoore.noc.params import WorkloadParams
+from postmoore.noc.run import details_of
+from postmoore.noc.workloads import build_workload
+from support import ROOT, postmoore, records_in, rows_of, write
+
+
+def test_the_flags_set_the_target_and_the_model_is_emitted(tmp_path):
+    flags = ["--link-bandwidth", "12GB/s", "--switch", "tdm", "--responses-per-turn", "32", "--dead-time", "100ns"]
+    (row,) = rows_of("noc", "run", *flags, "--emit-sst", tmp_path / "model")
+    assert row["origin"] == "simulated"
+    assert row["metrics"]["simulated_time_s"] == pytest.approx(143.2e-6, rel=0.002)
+    system = json.loads((tmp_path / "model" / "system.json").read_text())
+    assert (system["switch"]["responses_per_turn"], system["switch"]["dead_ps"]) == (32, 100_000)
+    assert (tmp_path / "model" / "switch.h").exists()
+
+
+def test_a_policy_file_is_swept_like_a_name_but_not_on_sst(tmp_path):
+    write(tmp_path / "stay.py", "def choose(switch):\n    return 0")
+    mine, fixed = rows_of("noc", "run", "--elements", "20", "--switch", "stay.py,fixed", cwd=tmp_path)
+    assert mine["labels"]["policy"] == "stay.py" and mine["metrics"] == fixed["metrics"]
+    refused = postmoore("noc", "run", "--switch", "stay.py", "--engine", "sst", cwd=tmp_path, status=2)
+    assert "SST cannot run a policy in Python" in refused.stderr
+
+
+def test_the_shipped_study_says_what_is_fitted(tmp_path):
+    # Without its SST points, which take minutes where SST is installed, and with shorter arrays for one figure.
+    study = (ROOT / "configs" / "studies" / "photonic-noc.yaml").read_text()
+    study = study.replace("    kind: noc.paper\n", "    kind: noc.paper\n    exclude: [{engine: sst}]\n")
+    study = study.replace("  bandwidth:\n", "  bandwidth:\n    exclude: [{engine: sst}]\n")
+    study = study.replace("elements: 2816", "elements: 64")
+    postmoore("run", write(tmp_path / "study.yaml", study), "-o", tmp_path / "out")
+    assert {record["status"] for record in records_in(tmp_path / "out")} == {"ok"}
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert "could not be drawn" not in page
+    for text in (
+        "a fit, not a confirmation",
+        "Not reproduced: a gain from fewer hops",
+        "Not reproduced: the crossover",
+    ):
+        assert text in page
+    for title in ("Time against M", "Time against hop latency", "Hops against mesh", "Packets sent by each router"):
+        assert title in page
+
+
+def test_details_keep_their_format():
+    golden = json.loads((ROOT / "tests" / "golden" / "noc-details-1.json").read_text())
+    noc = Noc().changed({"mesh": "2x2", "gateways": [[1, 1]], "cores": 1})
+    written = json.loads(
+        json.dumps(details_of(fast.simulate(noc, build_workload(WorkloadParams(elements=1), noc, 1)), noc))
+    )
+    assert written.keys() == golden.keys() and written["packets"] == golden["packets"]
+    routers, _ = load_maps([(None, "golden", golden)])
+    assert [row["packets"] for row in routers.rows] == [6, 3, 3, 6]
+
+
+def test_open_loop_traffic_that_overflows_the_cache_is_flagged():
+    flags = ["--workload", "open-hot", "--offered-load", "4GB/s", "--elements", "50,5000", "--set", "noc.cores=1"]
+    short, long = rows_of("noc", "run", *flags)
+    assert "warning" not in short["labels"]
+    assert long["labels"]["warning"].startswith(f"{5000 - 4096} evictions")

@@ -1,0 +1,113 @@
+"""The facet, traces, and policies in Python."""
+
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from postmoore.core.errors import InputError, RunError
+from postmoore.core.targets import TargetLibrary
+from postmoore.noc import fast
+from postmoore.noc.engines import warning_about
+from postmoore.noc.facet import Noc
+from postmoore.noc.params import WorkloadParams
+from postmoore.noc.trace import read_trace
+from postmoore.noc.workloads import build_workload
+from support import ROOT, write
+
+
+def test_the_default_target_is_the_papers_system(tmp_path):
+    noc = TargetLibrary(tmp_path).load("photonic-mesh").facet("noc")
+    assert noc == Noc() == Noc.model_validate(noc.model_dump(mode="json"))
+    assert noc.gateway_tiles == [2, 14, 22, 10] and len(noc.core_tiles) == 21
+
+
+def test_places_can_be_typed():
+    assert Noc().changed({"mesh": "4 X 3", "gateways": "3, 0; 1,2"}).gateway_tiles == [3, 9]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"mesh": "5"}, "columns x rows"),
+        ({"mesh": "1000x1000"}, "16,384 tiles"),
+        ({"gateways": [[5, 0]]}, "outside the 5x5 mesh"),
+        ({"gateways": [[1, 0], [1, 0]]}, "on one tile"),
+        ({"cores": 22}, "leave 21 tiles"),
+        ({"buffers.core_input": 64}, "must hold a response of 72 B"),
+        ({"l1.size": 1000}, "multiple of ways"),
+        ({"link_bandwidth": 3e12}, "Raise flit_size"),
+        ({"switch.policy": "tmd"}, "Did you mean 'tdm'"),
+        ({"switch.policy": "absent.py"}, "does not exist"),
+    ],
+)
+def test_a_bad_system_is_refused(settings, message):
+    with pytest.raises(InputError, match=message):
+        Noc().changed(settings)
+
+
+@given(
+    accesses=st.lists(st.tuples(st.integers(0, 20), st.booleans(), st.integers(0, 2**60 - 1)), min_size=1),
+    separator=st.sampled_from([" ", "\t", ",", "; "]),
+    number=st.sampled_from([str, hex, lambda address: f"0X{address:016X}"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    has_header=st.booleans(),
+)
+def test_a_trace_reads_the_same_however_it_is_saved(tmp_path, accesses, separator, number, encoding, has_header):
+    rows = [[str(core), "W" if writes else "read", number(address)] for core, writes, address in accesses]
+    rows = [row[::-1] for row in [["Core", "Op", "Address"], *rows]] if has_header else rows
+    path = tmp_path / "trace.csv"
+    path.write_bytes("\r\n".join(["# a comment", *map(separator.join, rows), ""]).encode(encoding))
+    assert list(zip(*(column.tolist() for column in read_trace(path, 21)), strict=True)) == accesses
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("21 R 0", "cores, 0 to 20"), ("0 X 0", "neither"), ("0 R 1f40", "starts with 0x"), ("0 R", "has 2 values")],
+)
+def test_a_bad_trace_names_its_line(tmp_path, line, message):
+    with pytest.raises(InputError, match=f"trace.txt:2: .*{message}"):
+        read_trace(write(tmp_path / "trace.txt", f"0 R 0\n{line}\n"), 21)
+
+
+def test_a_trace_goes_to_its_modules_and_sharing_is_flagged(tmp_path):
+    path = write(tmp_path / "trace.txt", "3 R 0x1000\n0 W 0x3000\n3 W 0x1008\n0 R 0x1000\n")
+    workload = build_workload(WorkloadParams(trace=path), Noc(), seed=1)
+    delivered = fast.simulate(Noc(), workload).packets[:, -1]
+    assert delivered[Noc().gateway_tiles].tolist() == [0, 2, 0, 1]
+    assert delivered[Noc().core_tiles[:4]].tolist() == [2, 0, 0, 1]
+    assert "share 1 lines" in warning_about(workload, "fast")["warning"]
+
+
+def with_policy(policy):
+    noc = Noc().changed({"switch.policy": policy, "switch.dead_time": 100e-9})
+    return fast.simulate(noc, build_workload(WorkloadParams(elements=100), noc, seed=1))
+
+
+def test_round_robin_in_python_equals_the_built_in_one(tmp_path):
+    source = "def choose(switch):\n    return switch.shift + (max(switch.sent) >= switch.responses_per_turn)"
+    ours, built_in = with_policy(write(tmp_path / "mine.py", source)), with_policy("tdm")
+    assert ours.switches == built_in.switches > 0
+    assert (ours.latencies_ps == built_in.latencies_ps).all()
+
+
+def test_the_manuals_policy_works(tmp_path):
+    source = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "noc.md").read_text(), re.DOTALL)[1]
+    assert with_policy(write(tmp_path / "mine.py", source)).time_ps < 0.8 * with_policy("fixed").time_ps
+
+
+@pytest.mark.parametrize(
+    ("source", "error", "message"),
+    [
+        ("x = 1", InputError, "defines no policy"),
+        ("def choose(:", InputError, "mine.py:1: "),
+        ("def choose(switch):\n    return 1 / 0", InputError, "mine.py:2: ZeroDivisionError"),
+        ("def choose(switch):\n    pass", InputError, "returned None"),
+        ("ORDER = 'nearest-only'\ndef choose(switch):\n    return 0", RunError, "never answered"),
+        ("ORDER = 'nearest-only'\ndef choose(switch):\n    return not switch.shift", RunError, "without sending"),
+    ],
+)
+def test_a_bad_policy_gives_an_error_and_never_hangs(tmp_path, source, error, message):
+    with pytest.raises(error, match=message):
+        with_policy(write(tmp_path / "mine.py", source))
