@@ -1,4 +1,6 @@
+import os
 import re
+import subprocess
 import sys
 
 import pytest
@@ -114,6 +116,20 @@ def test_communicators_and_skew_on_oversubscribed_cores(perform, open_mpi):
     assert "oversubscribed" in result.labels["warning"]
     assert result.metrics["bus_bandwidth_bytes_per_s"] == pytest.approx(8 / result.metrics["latency_s"])
     assert result.metrics["late_rank_s"] > 0
+
+
+def test_other_work_on_the_cores_is_noticed(perform, mpich):
+    """The ranks bind themselves to the first cores, where this load runs too."""
+    spin = "import os, sys\nos.sched_setaffinity(0, {int(sys.argv[1])})\nwhile True: pass"
+    load = [subprocess.Popen([sys.executable, "-c", spin, str(cpu)]) for cpu in sorted(os.sched_getaffinity(0))[:2]]
+    try:
+        (result,) = perform("run", mpich, collective="barrier", budget=1, precision=1e-9)
+    finally:
+        for process in load:
+            process.kill()
+            process.wait()
+    assert (result.labels["busy_cores"], result.labels["oversubscribed"]) == (True, False)
+    assert "other work" in result.labels["warning"]
 
 
 def test_overlap_and_layouts(perform, open_mpi):

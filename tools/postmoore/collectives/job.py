@@ -43,6 +43,7 @@ class Job:
     launcher: str = ""
     launcher_prefix: str | None = None  # where a site's mpiexec is installed
     is_embedded: bool = False
+    may_bind: bool = True
     time_limit_s: float = 0.0
 
     @property

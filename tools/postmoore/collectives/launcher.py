@@ -116,6 +116,7 @@ class Launcher:
             launcher=str(self._program),
             launcher_prefix=str(self._program.resolve().parent.parent) if is_sites else None,
             is_embedded=is_embedded,
+            may_bind=not any("bind" in argument for argument in self.host.launcher_args),
             time_limit_s=remaining_s,
         )
         path.write_text(json.dumps(asdict(job)))

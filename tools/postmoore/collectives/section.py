@@ -49,6 +49,10 @@ def doubts(records: Sequence[Record]) -> Iterator[Finding]:
         if crowded := sum(record.get("oversubscribed") is True for record in own):
             text = f"{crowded} of {len(own)} results on {target} ran on oversubscribed cores, and show the scheduler."
             yield Finding(text, level="warning")
+        if busy := sum(record.get("busy_cores") is True and not record.get("oversubscribed") for record in own):
+            yield Finding(
+                f"{busy} of {len(own)} results on {target} shared their cores with other work.", level="warning"
+            )
         if alone := sum(record.get("single_node") is True for record in own):
             share = "All" if alone == len(own) else f"{alone} of {len(own)}"
             yield Finding(f"{share} results on {target} come from one node, so they say nothing about its network.")
@@ -63,9 +67,7 @@ def setting_table(records: Sequence[Record]) -> Table:
 def _findings(records: list[Record]) -> Iterator[Finding]:
     for own in grouped((r for r in records if r.get("offload_evidence") == "fell back"), ["target", "offload_reason"]):
         reason = own[0].get("offload_reason")
-        yield Finding(
-            f"SHARP fell back to the hosts on {own[0].target} in {len(own)} results: {reason}.", level="warning"
-        )
+        yield Finding(f"SHARP fell back to the hosts on {own[0].target} at {_span(own)}: {reason}.", level="warning")
     for own in grouped((record for record in records if "bit_identical" in record.labels), ["target"]):
         differing = sorted({record.params["message_bytes"] for record in own if not record.labels["bit_identical"]})
         if differing:
@@ -116,4 +118,8 @@ def _offload(records: list[Record]) -> Iterator[Block]:
 
 def _span(records: list[Record]) -> str:
     sizes = sorted({record.params.get("message_bytes", 0) for record in records})
-    return show(sizes, "B") if len(sizes) < 5 else f"{len(sizes)} from {show(sizes[0], 'B')} to {show(sizes[-1], 'B')}"
+    return (
+        show(sizes, "B")
+        if len(sizes) < 5
+        else f"{len(sizes)} sizes from {show(sizes[0], 'B')} to {show(sizes[-1], 'B')}"
+    )

@@ -14,6 +14,9 @@ from postmoore.collectives.launcher import Answer, Launcher, Machine, Reply
 from postmoore.core.records import Result
 from postmoore.core.statistics import median_interval
 
+# Above this share of the time spent waiting for a core, other work has shaped the result.
+_BUSY_SHARE = 0.25
+
 
 def coordinates(benchmark: Benchmark, ranks: int, nodes: int | None, size: int) -> dict[str, Any]:
     """What was in effect. Settings that cannot change the quantity are left out, so that an imported row can match."""
@@ -99,6 +102,9 @@ def _add_numbers(result: Result, benchmark: Benchmark, answers: list[Answer], ma
     result.metrics["calls"] = len(means)
     worst = int(rank_means.argmax())
     result.labels |= {"slowest_rank": worst, "slowest_node": machine.nodes[worst]}
+    result.labels["busy_cores"] = statistics.median(answer["waiting_share"] for answer in answers) > _BUSY_SHARE
+    if result.labels["busy_cores"] and not machine.is_oversubscribed:
+        add_remark(result.labels, "shared its cores with other work")
     interval = median_interval(samples)
     is_tight = interval is not None and interval[1] - interval[0] <= 2 * benchmark.precision * latency
     result.labels["converged"] = is_tight

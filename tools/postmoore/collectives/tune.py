@@ -113,6 +113,8 @@ def _judge(before: Result, after: Result, ratios: list[float]) -> None:
     chosen, ran = after.labels["chosen"], after.labels["algorithm_ran"]
     if after.labels["oversubscribed"]:
         after.labels["gain"] = "not judged: oversubscribed"
+    elif before.labels["busy_cores"] or after.labels["busy_cores"]:
+        after.labels["gain"] = "not judged: busy cores"
     elif chosen not in (DEFAULT, ran):
         after.labels["gain"] = "not judged: the file is not shown to take effect"
     else:

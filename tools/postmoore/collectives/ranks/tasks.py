@@ -12,7 +12,7 @@ from mpi4py import MPI
 
 from postmoore.collectives.elements import order_sensitive
 from postmoore.collectives.job import Benchmark, Job
-from postmoore.collectives.ranks import introspection, layouts, machine, pairs, workloads
+from postmoore.collectives.ranks import cores, introspection, layouts, machine, pairs, workloads
 from postmoore.collectives.ranks.sampling import sample
 from postmoore.collectives.ranks.steps import Step, Workload
 
@@ -27,6 +27,8 @@ _SUMS = 3
 def perform(job: Job, path: Path) -> Iterator[Answer]:
     benchmark = job.benchmark
     yield machine.describe()
+    if job.may_bind:
+        cores.bind()
     if job.task == "describe" and WORLD.rank == 0:
         yield {"type": "selection", "tree": introspection.built_in_selection()}
     if job.pair_test:
@@ -59,7 +61,9 @@ def _measure(job: Job, workload: Workload, comm: MPI.Comm, size: int, times: Pat
         return answer | {"refused": refusal}
     wrong = workload.wrong_value()
     workload.clear()
+    start, waited = time.monotonic(), cores.waited_s()
     sampled = sample(workload, benchmark, size, WORLD)
+    answer["waiting_share"] = max(WORLD.gather((cores.waited_s() - waited) / (time.monotonic() - start)) or [0])
     if wrong := _any_rank(wrong or workload.wrong_value()):
         return answer | {"wrong": wrong}
     if WORLD.rank == 0:
