@@ -44,12 +44,12 @@ def growth():
 
 
 def sweep():
-    bandwidths = ",".join(f"{whole}GB/s" for whole in range(4, 44))
+    bandwidths = ",".join(f"{whole}GB/s" for whole in range(4, 28))
     command = [Path(sys.executable).parent / "postmoore", "noc", "run", "--link-bandwidth", bandwidths]
     run = partial(subprocess.run, check=True, capture_output=True)
     command += ["--elements", "1000"]
     ratio = speedup(partial(run, command), partial(run, ["taskset", "--cpu-list", "0", *command]))
-    print(f"a sweep of 40 points: {ratio} times faster on all cores than on one")
+    print(f"a sweep of 24 points: {ratio} times faster on all cores than on one")
 
 
 if __name__ == "__main__":

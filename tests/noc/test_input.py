@@ -64,11 +64,22 @@ def test_a_trace_reads_the_same_however_it_is_saved(tmp_path, accesses, separato
 
 @pytest.mark.parametrize(
     ("line", "message"),
-    [("21 R 0", "cores, 0 to 20"), ("0 X 0", "neither"), ("0 R 1f40", "starts with 0x"), ("0 R", "has 2 values")],
+    [
+        ("21 R 0", "cores, 0 to 20"),
+        ("0 X 0", "neither"),
+        ("0 R 1f40", "starts with 0x"),
+        ("0 R", "has 2 values"),
+        ("#REF!,R,0", "not one of"),
+    ],
 )
 def test_a_bad_trace_names_its_line(tmp_path, line, message):
     with pytest.raises(InputError, match=f"trace.txt:2: .*{message}"):
         read_trace(write(tmp_path / "trace.txt", f"0 R 0\n{line}\n"), 21)
+
+
+def test_a_header_may_name_more_columns(tmp_path):
+    path = write(tmp_path / "trace.csv", "cycle,address,core,op\n17,0x40,2,W\n")
+    assert [column.tolist() for column in read_trace(path, 21)] == [[2], [True], [64]]
 
 
 def test_a_trace_goes_to_its_modules_and_sharing_is_flagged(tmp_path):

@@ -7,7 +7,7 @@ from postmoore.noc.run_section import section
 
 
 class RunParams(SimulationParams):
-    sst_model: bool = False
+    sst_model: bool | None = None
     """Keep a stand-alone SST model among the artifacts. It needs no SST here."""
 
 

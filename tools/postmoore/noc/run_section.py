@@ -117,10 +117,11 @@ def _curves(records: list[Record], axis: str, names: list[str]) -> Iterator[Bloc
             | {"line": name_of(r, lines) or r.labels["policy"], "panel": name_of(r, panel)}
             for r, position in zip(records, positions, strict=True)
         ]
+        y_scale = {} if metric == "mean_hops" else _scale([r.metrics[metric] for r in records])
         x_title = _title(axis)[0].upper() + _title(axis)[1:] + (f" ({unit})" if unit else "")
         encoding: dict[str, Any] = {
             "x": {"field": "x", "type": "quantitative", "title": x_title, "scale": _scale(positions)},
-            "y": {"field": metric, "type": "quantitative", "scale": _scale([r.metrics[metric] for r in records])},
+            "y": {"field": metric, "type": "quantitative", "scale": y_scale},
             "color": {"field": "line", "type": "nominal", "title": None, "sort": None},
         }
         engines = {"field": "engine", "type": "nominal", "scale": {"domain": ["fast", "sst"]}}

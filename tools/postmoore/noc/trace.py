@@ -16,24 +16,26 @@ _HEADINGS = (
     ("address", "addr"),
 )
 _CELL = re.compile(r"""[^\s,;|"']+""")
+# A spreadsheet's #N/A or #REF! is a damaged value, not a comment.
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")
 _ADDRESS = re.compile(r"0x[0-9a-f]{1,16}|[0-9]{1,20}")
 _FORM = "Write each access like `0 R 0x1f40`: the core, R or W, and the address."
 MAX_ADDRESS = 2**60
 
 
 def read_trace(path: Path, cores: int) -> tuple[NDArray[np.int64], NDArray[np.bool_], NDArray[np.uint64]]:
-    """Each access's core, whether it writes, and its address. A header may put the columns in another order."""
+    """Each access's core, whether it writes, and its address. A header may reorder the columns, and add others."""
     owners: list[int] = []
-    writes, addresses, order = [], [], [0, 1, 2]
+    writes, addresses, order, width = [], [], [0, 1, 2], 3
     for line, text in numbered_lines(path):
-        cells = _CELL.findall(text.partition("#")[0].lower())
+        cells = _CELL.findall(_COMMENT.sub("", text).lower())
         if not cells or (not owners and cells == ["sep="]):
             continue
         if not owners and (named := _header(cells)):
-            order = named
+            order, width = named, len(cells)
             continue
-        if len(cells) != 3:
-            raise InputError(f"has {len(cells)} values, where an access has 3", file=path, line=line, fix=_FORM)
+        if len(cells) != width:
+            raise InputError(f"has {len(cells)} values, where an access has {width}", file=path, line=line, fix=_FORM)
         core, operation, address = (cells[column] for column in order)
         if problem := _problem(core, operation, address, cores):
             raise InputError(problem, file=path, line=line, fix=_FORM)
@@ -47,7 +49,7 @@ def read_trace(path: Path, cores: int) -> tuple[NDArray[np.int64], NDArray[np.bo
 
 def _header(cells: list[str]) -> list[int] | None:
     found = [column for names in _HEADINGS for column, cell in enumerate(cells) if cell in names]
-    return found if len(cells) == 3 and all(set(names) & set(cells) for names in _HEADINGS) else None
+    return found if len(found) == 3 and all(set(names) & set(cells) for names in _HEADINGS) else None
 
 
 def _number(address: str) -> int:

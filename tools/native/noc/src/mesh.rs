@@ -15,6 +15,8 @@ const LOCAL: usize = 4;
 const LINKS: usize = PORTS + 1;
 /// Merlin's endpoints take this long to return a credit.
 const ENDPOINT_CREDIT: Time = 1000;
+/// Longer lists of returned room would push a large mesh out of the processor's cache.
+const MOST_UNCOLLECTED: usize = 15;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Kind {
@@ -76,7 +78,7 @@ impl Room {
     /// The first time, from `wanted` on, at which `flits` fit, if that is known yet. `wanted` never goes back.
     #[inline(always)]
     fn fits_at(&mut self, flits: u32, wanted: Time) -> Option<Time> {
-        if self.free < flits {
+        if self.free < flits || self.returns.len() >= MOST_UNCOLLECTED {
             self.collect(flits, wanted);
         }
         (self.free >= flits).then_some(self.since.max(wanted))

@@ -82,8 +82,9 @@ pub fn simulate(config: &Config, workload: Workload, policy: &mut impl Policy) -
             Event::Data(index) | Event::Acknowledgement(index) => {
                 let Module { data, acknowledgements, .. } = &mut modules[index as usize];
                 let queue = if matches!(event, Event::Data(_)) { data } else { acknowledgements };
-                switch.accept(queue.pop_front().expect("each response has one event"));
-                switch.pump(now, policy, mesh, agenda)?;
+                if switch.accept(queue.pop_front().expect("each response has one event"), now) {
+                    switch.pump(now, policy, mesh, agenda)?;
+                }
             }
             Event::Switch if switch.rings(now) => switch.pump(now, policy, mesh, agenda)?,
             Event::Switch => {}

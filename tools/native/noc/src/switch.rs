@@ -71,11 +71,13 @@ impl<'a> Switch<'a> {
         self.modules[usize::from(request.module)].owed += 1;
     }
 
-    pub fn accept(&mut self, response: Packet) {
+    /// Returns false if `pump` can wait for the alarm, since the module's optical link is busy until then.
+    pub fn accept(&mut self, response: Packet, now: Time) -> bool {
         let module = &mut self.modules[usize::from(response.module)];
         module.queues[self.nearest[usize::from(response.core)]].push_back((self.arrivals, response));
         module.waiting += 1;
         self.arrivals += 1;
+        !(now < self.alarm && self.alarm <= module.free_at.max(self.dark_until))
     }
 
     /// Whether this `Event::Switch` is the one that was last asked for.
@@ -145,11 +147,12 @@ impl<'a> Switch<'a> {
     /// Returns when the module should try again.
     #[inline]
     fn try_send(&mut self, index: usize, now: Time, mesh: &mut Mesh, agenda: &mut Agenda<Event>) -> Time {
-        let gateway = (index + self.shift) % self.gateways.len();
-        let (module, tile) = (&mut self.modules[index], self.config.gateways[gateway]);
+        let module = &mut self.modules[index];
         if module.free_at > now {
             return module.free_at;
         }
+        let gateway = (index + self.shift) % self.gateways.len();
+        let tile = self.config.gateways[gateway];
         let arrival = |&queue: &usize| module.queues[queue].front().map_or(u64::MAX, |first| first.0);
         let queue = match self.order {
             Order::NearestOnly => gateway,
