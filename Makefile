@@ -8,8 +8,11 @@ export VIRTUAL_ENV := $(CURDIR)/.venv
 export MATURIN_NO_INSTALL_RUST := 1
 
 NATIVE_SOURCES := $(shell find tools/native -name target -prune -o \( -name '*.rs' -o -name '*.toml' \) -print)
+PIN := $(BIN)/uv pip compile pyproject.toml --no-header --no-annotate --universal --python-version 3.11
+IMAGE_EXTRAS := mpi
+CONDA_HEAD := channels: [conda-forge, nodefaults]\ndependencies:\n  - python=3.11\n  - pip\n  - pip:\n
 
-.PHONY: report test test-wheel lint format setup wheel pins reference
+.PHONY: report test test-cluster test-wheel lint format setup wheel pins reference
 
 report: setup
 	$(BIN)/postmoore run default
@@ -54,10 +57,17 @@ wheel: setup
 test-wheel: wheel
 	POSTMOORE_TEST_WHEEL=$$(echo dist/*.whl) $(BIN)/pytest tests/test_install.py
 
+# As root on Debian 12. IMAGES="compress collectives" builds only those, and runs the other tools natively.
+test-cluster: setup
+	tests/cluster/run $(IMAGES)
+
 # After a change of dependencies in pyproject.toml.
 pins: | $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 \
-		--all-extras --group dev pyproject.toml --output-file envs/dev.txt
+	$(PIN) --all-extras --group dev --quiet --output-file envs/dev.txt
+	for name in base $(IMAGE_EXTRAS); do \
+		$(PIN) $$([ $$name = base ] || echo --extra $$name) --constraints envs/dev.txt > envs/$$name.txt && \
+		{ printf '$(CONDA_HEAD)'; sed 's/.*/      - "&"/' envs/$$name.txt; } > envs/$$name.yaml || exit; \
+	done
 
 # After a change of an experiment's parameters or metrics, or of a facet.
 reference: setup

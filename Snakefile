@@ -1,4 +1,4 @@
-# Runs a study: snakemake --cores all [--config study=FILE results=DIR]
+# Runs a study: snakemake --cores all | --profile cluster [--config study=FILE results=DIR]
 
 from snakemake.utils import min_version
 
@@ -9,7 +9,7 @@ min_version("9.27")
 study = StudyRun(config, workflow)
 
 
-workdir: study.work_folder
+workdir: study.saved.work_folder
 
 
 include: "workflows/jobs.smk"
@@ -19,7 +19,7 @@ include: "workflows/jobs.smk"
 rule all:
     default_target: True
     input:
-        study.markers(study.jobs),
+        [job.marker for job in study.saved.rules],
 
 
 onstart:

@@ -41,7 +41,9 @@ def environment(**changes):
 def postmoore(*arguments, cwd=None, status=0, env=None):
     """Runs the real command, and checks its exit status."""
     command = [BIN / "postmoore", *map(str, arguments)]
-    done = subprocess.run(command, cwd=cwd, env=env or environment(), capture_output=True, text=True, timeout=900)
+    done = subprocess.run(
+        command, cwd=cwd, env=env or environment(), input="", capture_output=True, text=True, timeout=900
+    )
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr
     return done

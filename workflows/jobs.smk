@@ -1,23 +1,27 @@
-import sys
+# A rule for each job, since jobs differ in which resources they have at all.
+# The output is only a marker: Snakemake deletes the outputs of a failed job, and results must outlive that.
+# There is no `container:`, which would put the MPI launcher inside the image. The runner starts the image.
+for job in study.saved.rules:
 
-from postmoore.study.engine import QUIET
-
-
-# The output is only a marker. Snakemake deletes the outputs of a failed job, and results must outlive that.
-rule job:
-    input:
-        lambda wildcards: study.markers(study.job(wildcards).after),
-    output:
-        study.file("{job}", ".done"),
-    log:
-        study.file("{job}", ".runner.log"),
-    # Every first repeat comes before any second one, so that drift does not look like a difference.
-    priority: lambda wildcards: -study.job(wildcards).first.repeat
-    threads: lambda wildcards: study.job(wildcards).first.resources.threads
-    resources:
-        quiet=lambda wildcards: QUIET if study.job(wildcards).timed else 1,
-    params:
-        python=sys.executable,
-        job=lambda wildcards: study.file(wildcards.job, ".json"),
-    shell:
-        "exec {params.python:q} -P -m postmoore.study.runner {params.job:q} 2> {log:q}"
+    rule:
+        name:
+            job.name
+        input:
+            job.after,
+        output:
+            job.marker,
+        log:
+            f"{job.stem}.runner.log",
+        priority: job.priority
+        retries: job.retries
+        localrule: job.is_local
+        conda:
+            job.conda
+        threads: job.threads
+        resources:
+            **job.resources,
+        params:
+            python=job.python,
+            job=f"{job.stem}.json",
+        shell:
+            "exec {params.python:q} -P -m postmoore.study.runner {params.job:q} 2> {log:q}"

@@ -1,3 +1,2 @@
 description: The machine on which postmoore is started
-host:
-  scheduler: local
+host: {}

@@ -13,7 +13,10 @@ def test_modules_then_launcher_then_image():
     host = Host(partition="cpu", modules=["mpi"], launcher_args=["--mpi=pmi2"], image=__file__)
     command = build_command([PYTHON, "x.py"], host, Resources(nodes=2, ranks=4))
     assert command[:2] == ["bash", "-lc"]
-    assert " ".join(command[4:]) == f"mpi -- srun --nodes 2 -n 4 --mpi=pmi2 apptainer exec {__file__} python3 x.py"
+    assert (
+        " ".join(command[4:])
+        == f"mpi -- srun --overlap --nodes 2 --cpus-per-task 1 -n 4 --mpi=pmi2 apptainer exec {__file__} python3 x.py"
+    )
 
 
 def test_arguments_and_module_names_stay_text(tmp_path):

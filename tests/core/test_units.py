@@ -54,6 +54,7 @@ def test_whole_numbers_are_exact():
 
 
 def test_formats():
+    assert format_quantity(2 * 10**15, "B") == "2 PB"
     cases = [(8.5e-7, "s"), (4096, "B"), (1234567, ""), (12.6e9, "B/s"), (25000.4, "s")]
     assert [format_quantity(*case) for case in cases] == ["850 ns", "4 KiB", "1,234,567", "12.6 GB/s", "25,000 s"]
 

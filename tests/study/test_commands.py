@@ -29,6 +29,8 @@ def test_init_writes_a_study_that_runs_and_fits_its_schema(tmp_path):
 
 @pytest.mark.parametrize("name", shipped_studies())
 def test_shipped_studies_are_valid(tmp_path, name):
+    for definition in (ROOT / "containers").glob("*.def"):  # a check only takes an image's digest
+        write(tmp_path / "images" / f"{definition.stem}.sif", "")
     assert "to run" in postmoore("check", name, cwd=tmp_path).stdout
     jsonschema.validate(yaml.safe_load((SHIPPED / f"{name}.yaml").read_text()), study_schema())
 

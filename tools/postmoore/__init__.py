@@ -20,6 +20,7 @@ _HOMES = {
     "Table": "core.blocks",
     "Unavailable": "core.errors",
     "Value": "core.blocks",
+    "load": "report.tables",
 }
 __all__ = list(_HOMES)
 

@@ -18,7 +18,15 @@ _OWN_COMMANDS = {
     "doctor": ("postmoore.study.doctor:doctor", "Say what this machine can run, and how to get the rest."),
     "targets": ("postmoore.study.commands:targets", "List the hardware targets, or show one."),
     "run": ("postmoore.study.commands:run", "Run a study and write its report."),
-    "report": ("postmoore.report.commands:report", "Make the report of a run folder."),
+    "images": ("postmoore.study.images:images", "Build, publish and fetch the tools' containers."),
+    "report": ("postmoore.report.commands:report", "Make the report of runs or bundles: page, PDF, tables, figures."),
+    "diff": ("postmoore.report.commands:diff", "List the real regressions between two runs."),
+    "bundle": ("postmoore.report.bundle.commands:bundle", "Write a run as one zip for reviewers."),
+    "verify": (
+        "postmoore.report.bundle.commands:verify",
+        "Check a bundle's files, and its report against its records.",
+    ),
+    "reproduce": ("postmoore.study.reproduce:reproduce", "Run a bundle's study again, and compare."),
 }
 
 

@@ -80,6 +80,8 @@ EXPERIMENT = Experiment(
         "value_min": Metric(label="Minimum"),
         "value_max": Metric(label="Maximum"),
     },
+    headline=("compress_bytes_per_s", "compression_factor"),
+    citations=("The codecs are their makers' own: SZ3 (pysz), zfp (zfpy), SPERR (hdf5plugin), pcodec and numcodecs",),
     default_sweeps={"codec": codecs.NAMES},
     argument="file",
     columns=(

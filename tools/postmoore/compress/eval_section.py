@@ -91,6 +91,9 @@ def _best_table(subjects: list[list[Record]], several_targets: bool) -> Table:
             first, sound = rivals[0], [record for record in rivals if _is_sound(record)]
             head: list[Cell] = [_name(first), _quality(first), *([first.target] if several_targets else [])]
             best = max(sound, key=lambda record: record.metrics["compression_factor"], default=None)
+            if best:  # of its repeats, the one in the middle
+                repeats = [record for record in sound if record.params == best.params]
+                best = sorted(repeats, key=lambda record: record.metrics["compress_bytes_per_s"])[len(repeats) // 2]
             cells: list[Cell] = [Value(best, name) for name in shown] if best else ["none", *[None] * (len(shown) - 1)]
             unsound = dict.fromkeys(record.params["codec"] for record in rivals if not _is_sound(record))
             rows.append([*head, *cells, ", ".join(unsound), Value(best, "note") if best else None])

@@ -30,13 +30,16 @@ class Experiment:
     run: str
     """`module:function`, called with the parameters and a `Context`. It yields `Result`s."""
     metrics: Mapping[str, Metric]
-    """The first is the headline."""
+    headline: tuple[str, ...] = ()
+    """The metrics that open the report. The first also enters means over experiments. Without it, the first metric."""
     origin: Origin
     """A `measured` experiment runs only on its target's host."""
     section: Callable[[Section], Iterable[Block]] | None = None
     """Its part of the report. Without one, a table of the records."""
     method: str = ""
     """A paragraph for reviewers: how the numbers come about, and what they leave out."""
+    citations: tuple[str, ...] = ()
+    """The sources of its method and constants, for the report and the bundle."""
     check: str | None = None
     """`module:function`, called with the parameters and the target before any job starts. It raises InputError."""
 

@@ -67,15 +67,20 @@ def digest_of(path: Path) -> str:
     """`sha256:...` of a file or folder, or `size-time:...` for a very large one."""
     files = sorted(entry for entry in path.rglob("*") if entry.is_file()) if path.is_dir() else [path]
     stats = {str(file.relative_to(path)): file.stat() for file in files}
-    if sum(stat.st_size for stat in stats.values()) > MAX_DIGEST_BYTES:
+    # Lock files and records pin an image by its content, however large it is.
+    if path.suffix != ".sif" and sum(stat.st_size for stat in stats.values()) > MAX_DIGEST_BYTES:
         return "size-time:" + hash_of({name: (stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()})
-    digests = {name: _sha256(path / name, stat.st_size, stat.st_ctime_ns) for name, stat in stats.items()}
+    digests = {name: _cached_sha256(path / name, stat.st_size, stat.st_ctime_ns) for name, stat in stats.items()}
     return "sha256:" + (hash_of(digests) if path.is_dir() else digests["."])
 
 
 @lru_cache(maxsize=4096)
-def _sha256(path: Path, size: int, changed_ns: int) -> str:
+def _cached_sha256(path: Path, size: int, changed_ns: int) -> str:
     """`size` and `changed_ns` only keep the cache fresh."""
+    return sha256_of(path)
+
+
+def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -5,7 +5,9 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -67,15 +69,27 @@ def build_command(program: Sequence[str], host: Host, resources: Resources, bind
     python = "python3" if host.image else sys.executable
     command = [python if word == PYTHON else word for word in program]
     if host.image:
-        mounts = [word for path in dict.fromkeys(binds) for word in ("--mount", _mount(path))]
+        mounts = [
+            word for path in _mount_points([*binds, *map(Path, host.binds)]) for word in ("--mount", _mount(path))
+        ]
         command = ["apptainer", "exec", *mounts, str(host.image), *command]
     if resources.ranks is not None:
         launcher = launcher_of(host)
-        placement = ["--nodes", str(resources.nodes)] if Path(launcher).name == "srun" else []
+        # The process that starts the ranks may itself be a step of the job, hence --overlap.
+        for_srun = ["--overlap", "--nodes", str(resources.nodes), "--cpus-per-task", str(resources.threads)]
+        placement = for_srun if Path(launcher).name == "srun" else []
         command = [launcher, *placement, "-n", str(resources.ranks), *host.launcher_args, *command]
     if host.modules:
         command = ["bash", "-lc", _LOAD_MODULES, "postmoore", *host.modules, "--", *command]
     return command
+
+
+def _mount_points(paths: Sequence[Path]) -> list[Path]:
+    """A link's target must be there too. A folder stands for many files, as the number of mounts is limited."""
+    wanted = {Path(os.path.normpath(path)) for given in paths for path in (given, given.resolve())}
+    siblings = Counter(path.parent for path in wanted)
+    wanted = {path.parent if siblings[path.parent] > 1 and len(path.parts) > 3 else path for path in wanted}
+    return sorted(path for path in wanted if not wanted.intersection(path.parents))
 
 
 def _mount(path: Path) -> str:
@@ -105,8 +119,10 @@ def launch(
     variables |= {**host.environment, **(environment or {})}
     # Programs installed beside postmoore work without an activated environment, but never shadow the site's.
     variables["PATH"] = os.pathsep.join([variables.get("PATH", os.defpath), str(Path(sys.executable).parent)])
-    if os.sep not in command[0] and shutil.which(command[0], path=variables["PATH"]) is None:
-        raise RunError(f"'{command[0]}' is not on the PATH of this machine")
+    # A module may yet bring Apptainer, and the shell then says if it does not.
+    for needed in [command[0], *(["apptainer"] if host.image and not host.modules else [])]:
+        if os.sep not in needed and shutil.which(needed, path=variables["PATH"]) is None:
+            raise RunError(f"'{needed}' is not on the PATH of {os.environ.get('SLURMD_NODENAME', 'this machine')}")
     start = time.monotonic()
     with output.open("ab") as log:
         process = subprocess.Popen(
@@ -135,10 +151,13 @@ def launch(
 
 
 def _wait(process: subprocess.Popen[bytes], time_limit_s: float, progress: Callable[[], object]) -> bool:
+    # A thread sees the end at once. Popen.wait with a timeout polls, and would add up to 50 ms to every timing.
+    waiter = threading.Thread(target=process.wait, daemon=True)
+    waiter.start()
     seen, deadline = progress(), time.monotonic() + time_limit_s
     while True:
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(timeout=0.25)
+        waiter.join(0.25)
+        if not waiter.is_alive():
             return True
         if (latest := progress()) != seen:
             seen, deadline = latest, time.monotonic() + time_limit_s

@@ -1,6 +1,7 @@
 """Results on standard output, and everything else on standard error."""
 
 import csv
+import io
 import json
 import sys
 from collections.abc import Mapping, Sequence
@@ -96,15 +97,21 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]], right: S
     print("\n".join(line.rstrip() for line in capture.get().splitlines()))
 
 
+def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
+    names, text = list(dict.fromkeys(name for row in rows for name in row)), io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(spreadsheet_text, names))
+    writer.writerows([spreadsheet_text(row.get(name)) for name in names] for row in rows)
+    return text.getvalue()
+
+
 def print_rows(rows: Sequence[Mapping[str, Any]], output_format: str) -> None:
     """For commands whose results are not records. The table shows units that the names' suffixes give."""
     names = list(dict.fromkeys(name for row in rows for name in row))
     if output_format == "jsonl":
         sys.stdout.writelines(json.dumps(row, allow_nan=False) + "\n" for row in rows)
     elif output_format == "csv":
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(map(spreadsheet_text, names))
-        writer.writerows([spreadsheet_text(row.get(name)) for name in names] for row in rows)
+        sys.stdout.write(csv_text(rows))
     else:
         print_table(names, [[show(row.get(name), unit_of(name)) for name in names] for row in rows])
 

@@ -33,7 +33,8 @@ def describe_machine(extra_variables: tuple[str, ...] = ()) -> dict[str, Any]:
     """Call it in the process that does the work, which may be on a compute node and in an image."""
     names = (*RECORDED_VARIABLES, *extra_variables)
     return {
-        "host": socket.gethostname(),
+        "host": os.environ.get("SLURMD_NODENAME") or socket.gethostname(),
+        **({"job_id": os.environ["SLURM_JOB_ID"]} if "SLURM_JOB_ID" in os.environ else {}),
         "cpu": cpu_name(),
         "cores": usable_cores(),
         "system": f"{platform.system()} {platform.release()} {platform.machine()}",

@@ -60,8 +60,9 @@ class Record(Result):
     model_config = ConfigDict(extra="allow", serialize_by_alias=True, validate_by_name=True)
 
     version: int = Field(default=SCHEMA, alias="schema")
-    id: str
-    point: str
+    # These become parts of paths and links, and a record may come from anyone.
+    id: str = Field(pattern=r"^[\w-]+$")
+    point: str = Field(pattern=r"^[\w-]+$")
     repeat: int = 0
     attempt: int = 1
     kind: str

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -26,6 +26,8 @@ class Requirement(_Stored):
     metric: str
     min: float | None = None
     max: float | None = None
+    statistic: Literal["median", "p99", "every_node"] = "median"
+    against: dict[str, list[Any]] = {}  # selects the reference, and makes the limits ratios to it
     allow_predictions: bool = False
 
 
@@ -36,7 +38,9 @@ class ExperimentInfo(_Stored):
     title: str
     description: str = ""
     method: str = ""
+    citations: list[str] = []
     metrics: dict[str, Metric]
+    headline: list[str] = []
     param_units: dict[str, str] = {}
     match: list[str] | None = None
     columns: list[str] = []
@@ -50,7 +54,9 @@ class RunInfo(_Stored):
     name: str
     description: str = ""
     baseline: str | None = None
-    study: dict[str, Any] | None = None  # None where single commands filled the folder
+    study: dict[str, Any] | None = None  # resolved; None where several were merged
+    by_commands: bool = False  # single commands filled the folder, and more may add to it
+    inputs: dict[str, str] = {}  # where each lay
     targets: dict[str, dict[str, Any]]
     experiments: dict[str, ExperimentInfo]
     requirements: list[Requirement] = []
@@ -70,8 +76,8 @@ class Run:
 
     def _point_file(self, record: Record, name: str) -> bytes | None:
         # A folder may come from someone else, and its records must not lead outside it.
-        path = (self.folder / "points" / record.point / name).resolve()
-        return path.read_bytes() if path.is_relative_to(self.folder.resolve()) and path.is_file() else None
+        path = self.folder / "points" / record.point / name
+        return path.read_bytes() if path.is_file() and path.resolve().is_relative_to(self.folder.resolve()) else None
 
 
 def read_run(folder: Path) -> Run:
@@ -86,6 +92,12 @@ def read_run(folder: Path) -> Run:
     except (json.JSONDecodeError, ValidationError, RecursionError) as error:
         raise InputError("is damaged", file=path, fix="Run the study again: that rebuilds it.") from error
     records = read_records(folder)
+    for requirement in info.requirements:
+        if (
+            requirement.experiment not in info.experiments
+            or requirement.metric not in info.experiments[requirement.experiment].metrics
+        ):
+            raise InputError(f"has a requirement on '{requirement.metric}', which it does not describe", file=path)
     if stray := next((record for record in records if record.experiment not in info.experiments), None):
         raise InputError(f"does not describe the experiment '{stray.experiment}' of its records", file=path)
     return Run(folder, info, records)

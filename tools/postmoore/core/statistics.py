@@ -30,6 +30,15 @@ def median_interval(samples: Sequence[float]) -> tuple[float, float] | None:
     return ordered[rank - 1], ordered[-rank]
 
 
+def quantile_interval(ordered: Sequence[float], share: float) -> tuple[float, float]:
+    """A 95% interval of a quantile of sorted samples. An end is infinite where they are too few to bound it."""
+    from scipy.stats import binom  # slow to import
+
+    below, tail = binom(len(ordered), share), (1 - CONFIDENCE) / 2
+    low, high = int(below.ppf(tail)) - 1, int(below.isf(tail))
+    return ordered[low] if low >= 0 else -math.inf, ordered[high] if high < len(ordered) else math.inf
+
+
 def time_repeatedly(action: Callable[[], object], samples: int = 9, budget_s: float = 2.0) -> list[float]:
     """Seconds for each call, after a warm-up. Past the budget it stops early, but not before three samples."""
     calls = max(1, min(10_000, int(_SHORTEST_SAMPLE_S / max(_time(action, 1), 1e-9))))

@@ -3,15 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import Field
 from pydantic.fields import FieldInfo
 
 from postmoore.core import registry
 from postmoore.core.errors import InputError, did_you_mean
 from postmoore.core.facets import Host
 from postmoore.core.files import DATA, locate_input
-from postmoore.core.models import Model, field_at, unit_in, validate
+from postmoore.core.models import Model, Number, Watts, field_at, unit_in, validate
 from postmoore.core.yamlfile import Located, error_at, key_in, read_yaml
 
 BUILT_IN = DATA / "configs" / "targets"
@@ -27,6 +28,12 @@ class About(Model):
     """Shown in the report."""
     extends: str | None = None
     """A target whose facets this one starts from."""
+    price: Annotated[Number, Field(gt=0)] | None = None
+    """What the hardware that the experiments use costs. It gives results per cost."""
+    currency: str | None = None
+    """Of the price, such as `EUR`."""
+    power: Annotated[Watts, Field(gt=0)] | None = None
+    """What that hardware draws. It gives results per watt."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +54,13 @@ class Target:
             raise InputError(f"target '{self.name}' has no `{name}` facet", fix="See `postmoore targets`.")
         return self.facets[name]
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self, with_defaults: bool = True) -> dict[str, Any]:
         """In the form of a target file, with nothing left to inherit."""
         about = self.about.model_dump(mode="json", exclude={"name", "extends"}, exclude_defaults=True)
-        return about | {name: facet.model_dump(mode="json", by_alias=True) for name, facet in self.facets.items()}
+        return about | {
+            name: facet.model_dump(mode="json", by_alias=True, exclude_unset=not with_defaults)
+            for name, facet in self.facets.items()
+        }
 
     def with_settings(self, settings: Mapping[str, Any]) -> "Target":
         """A copy with fields changed, named like `noc.link_bandwidth`."""

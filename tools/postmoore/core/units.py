@@ -20,6 +20,7 @@ _BITS = {name: factor / 8 for name, factor in _prefixed("", _DECIMAL).items()}
 _LONG_TIMES = {"s": 1, "sec": 1, "min": 60, "h": 3600, "d": 86400}
 _SPELLINGS: dict[str, dict[str, Decimal]] = {
     "": {"%": Decimal("0.01")},
+    "×": {"%": Decimal("0.01"), "x": Decimal(1)},
     "B": _BYTES | _prefixed("", {"byte": 1, "bytes": 1}),
     "s": _prefixed("s", _SMALL) | _prefixed("", _LONG_TIMES),
     "B/s": {f"{name}/s": factor for name, factor in _BYTES.items()}
@@ -75,7 +76,7 @@ def _factor(spelling: str, unit: str, value: object) -> Decimal:
     alike = {factor for name, factor in spellings.items() if name.casefold() == spelling.casefold()}
     if len(alike) == 1 and not re.fullmatch(r"[KMGTP]b|.?Bps", spelling):
         return alike.pop()
-    if unit == "":
+    if unit in ("", "×"):
         raise InputError(f"'{value}' is not a plain number", fix=f"Write it like {_EXAMPLES['']}.")
     raise InputError(f"'{value}' has no unit that converts to {unit}", fix=did_you_mean(spelling, spellings))
 
@@ -85,7 +86,7 @@ _SI_STEPS = [(10.0 ** (3 * power), prefix) for power, prefix in enumerate("fpnµ
 
 def scale_for(size: float, unit: str) -> tuple[float, str]:
     """The multiple of `unit` in which `size` reads best, and its name: (1e-6, "µs")."""
-    if unit not in _SPELLINGS or not unit or size == 0:
+    if unit not in _SPELLINGS or unit in ("", "×") or size == 0:
         return 1.0, unit
     if unit == "B":
         steps = [(1.0, ""), *((float(factor), prefix) for prefix, factor in _BINARY.items())]
@@ -101,6 +102,10 @@ def scale_for(size: float, unit: str) -> tuple[float, str]:
 def format_quantity(value: float, unit: str = "", digits: int = 4) -> str:
     """`format_quantity(8.5e-7, "s")` is "850 ns". Whole counts are never rounded."""
     factor, name = scale_for(value, unit)
+    # A size that was stated as 2PB reads badly in powers of two.
+    if unit == "B" and value >= 1000 and value % 1000 == 0 and len(str(int(value)).rstrip("0")) <= 3 and value % factor:
+        factor, name = scale_for(value, "B/s")
+        name = name.removesuffix("/s")
     if isinstance(value, int) and factor == 1:
         number = f"{value:,}"
     elif 10**digits <= abs(value / factor) + 0.5 < 1e9:

@@ -43,6 +43,7 @@ def draw(chart: Chart, info: ExperimentInfo, prefix: str) -> str:
     has_mixed_origins = len({record.origin for record in chart.records}) > 1
     if has_mixed_origins and chart.rows is None:
         _mark_origins(spec)
+    _add_points_to_hover_over(spec)
     channels = [channel for channel in _channels(spec) if "field" in channel]
     if "data" not in spec:
         names = {channel["field"].replace("\\", "") for channel in channels} | {"target", "origin"}
@@ -74,6 +75,15 @@ def _channels(spec: dict[str, Any]) -> Iterator[dict[str, Any]]:
             yield from (
                 part for part in (channel if isinstance(channel, list) else [channel]) if isinstance(part, dict)
             )
+
+
+def _add_points_to_hover_over(spec: dict[str, Any]) -> None:
+    """A line is one mark. Invisible points give each of its values a tooltip."""
+    views = [view for view in _views(spec) if "mark" in view]
+    marks = [view["mark"] if isinstance(view["mark"], dict) else {"type": view["mark"]} for view in views]
+    if not any(mark["type"] in ("point", "circle") or "point" in mark for mark in marks):
+        for view, mark in zip(views, marks, strict=True):
+            view["mark"] = mark | {"point": "transparent"} if mark["type"] == "line" else mark
 
 
 def _mark_origins(spec: dict[str, Any]) -> None:

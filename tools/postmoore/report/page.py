@@ -1,118 +1,74 @@
 """The report as one self-contained HTML page."""
 
-from collections import Counter
-from dataclasses import dataclass
-from pathlib import Path
+import base64
+import gzip
+import hashlib
+import json
+import shlex
+from collections.abc import Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from postmoore.core.blocks import Block, Cell, Chart, Finding, Table, Value, grouped, varying
-from postmoore.core.files import whole_file
-from postmoore.core.output import heading, show_field, tell
+from postmoore import __version__
 from postmoore.core.records import Record
-from postmoore.core.runfolder import ExperimentInfo, Run
-from postmoore.report.charts import draw
-from postmoore.report.requirements import judge
-from postmoore.report.sections import attempts_table, blocks_of, targets_table
+from postmoore.core.runfolder import Run
+from postmoore.report.document import Document, Figure, Grid, Paragraph
 
-_LOG_TAIL = 3000
-_EXAMPLES_OF_A_PROBLEM = 20
-
+_LOADER = PackageLoader("postmoore.report")
 _TEMPLATES = Environment(
-    loader=PackageLoader("postmoore.report"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
+    loader=_LOADER, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
+_TEMPLATES.tests |= {"grid": lambda item: isinstance(item, Grid), "paragraph": lambda item: isinstance(item, Paragraph)}
+
+_MOST_LINKED = 20  # records behind one number
+_LOG_TAIL = 4000
+_MOST_EMBEDDED_BYTES = 12_000_000  # before compression
 
 
-@dataclass(frozen=True)
-class _Text:
-    text: str
-    record: Record | None = None  # where it is a metric
+def template_text(name: str) -> str:
+    return _LOADER.get_source(_TEMPLATES, name)[0]
 
 
-def write_page(run: Run, path: Path) -> None:
-    page = _TEMPLATES.get_template("report.html").render(
-        info=run.info,
-        counts=Counter(record.status for record in run.records),
-        verdicts=[judge(requirement, run) for requirement in run.info.requirements],
-        problems=_problems(run),
-        sections=[_section(run, name, f"e{number}") for number, name in enumerate(run.info.experiments, 1)],
-        targets=_table(targets_table(run), None),
+def render_page(document: Document, run: Run) -> str:
+    cited: dict[str, Record] = {}
+
+    def cite(records: Sequence[Record]) -> str:
+        linked = {record.id: record for record in records[:_MOST_LINKED]}
+        cited.update(linked)
+        return ",".join(linked)
+
+    script = template_text("report.js")
+    return _TEMPLATES.get_template("report.html").render(
+        document=document,
+        version=__version__,
+        cite=cite,
+        svg_of=_trusted,
+        script=Markup(script),
+        # The page's policy lets this script run, and no other.
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        evidence=lambda: _evidence(list(cited.values()), run),
     )
-    with whole_file(path) as temporary:
-        temporary.write_text(page, encoding="utf-8", errors="backslashreplace")
 
 
-def _section(run: Run, name: str, anchor: str) -> dict[str, Any]:
-    info = run.info.experiments[name]
-    blocks = [
-        *blocks_of(run, name),
-        attempts_table([record for record in run.records if record.experiment == name]),
-    ]
-    shown = [_block(block, info, f"{anchor}-{number}") for number, block in enumerate(blocks)]
-    return {"name": name, "anchor": anchor, "info": info, "blocks": shown}
+def _trusted(figure: Figure) -> Markup:
+    """Vega has escaped all text in it."""
+    return Markup(figure.svg)
 
 
-def _block(block: Block, info: ExperimentInfo, anchor: str) -> dict[str, Any]:
-    if isinstance(block, Table):
-        return _table(block, info)
-    if isinstance(block, Chart):
-        try:
-            svg = Markup(draw(block, info, anchor))
-        except ValueError as error:
-            tell(f"Warning: the chart '{block.title}' failed: {error}")
-            return _block(Finding(f"The chart '{block.title}' could not be drawn.", level="warning"), info, anchor)
-        return {"type": "chart", "block": block, "svg": svg, "origin": _origins(block.records)}
-    parts = [_text(part, info) for part in block.parts]
-    return {"type": "finding", "block": block, "parts": parts}
-
-
-def _table(table: Table, info: ExperimentInfo | None) -> dict[str, Any]:
-    rows = [[_text(cell, info) for cell in row] for row in table.rows]
-    headings = [heading(name, info) if info else name for name in table.headings]
-    numeric = [any(row[column].record for row in rows) for column in range(len(headings))]
-    origins = [_origins([cell.record for cell in row if cell.record]) for row in rows]
-    return {
-        "type": "table",
-        "block": table,
-        "headings": headings,
-        "numeric": numeric,
-        "rows": rows,
-        "origins": origins,
-    }
-
-
-def _text(cell: Cell, info: ExperimentInfo | None) -> _Text:
-    if isinstance(cell, Value) and info:
-        return _Text(
-            show_field(cell.record, cell.name, info),
-            cell.record if cell.name in cell.record.metrics else None,
-        )
-    return _Text(str(cell or ""))
-
-
-def _origins(records: Any) -> list[str]:
-    return sorted({record.origin for record in records})
-
-
-def _problems(run: Run) -> list[dict[str, Any]]:
-    """Records that failed or were skipped for the same reason are listed together, failures first."""
-    troubled = sorted((record for record in run.records if record.status != "ok"), key=lambda record: record.status)
-    names = {group[0].experiment: varying(group) for group in grouped(run.records, ["experiment"])}
-    problems = []
-    for group in grouped(troubled, ["status", "experiment", "target", "message"]):
-        first, info = group[0], run.info.experiments[group[0].experiment]
-        places = [
-            ", ".join(
-                f"{n} {text}" for n in names[first.experiment] if n != "target" and (text := show_field(r, n, info))
-            )
-            for r in group[:_EXAMPLES_OF_A_PROBLEM]
-        ]
-        log = run.log(first)[-_LOG_TAIL:] if first.status == "failed" else ""
-        problems.append({"record": first, "count": len(group), "places": list(filter(None, places)), "log": log})
-    return problems
+def _evidence(records: list[Record], run: Run) -> str:
+    """The cited records with their commands and logs, packed. The script unpacks them on the first click."""
+    entries: dict[str, Any] = {}
+    size = 0
+    for record in records:
+        folder = f"points/{record.point}/{record.attempt}"
+        entry: dict[str, Any] = {"folder": folder if record.attempt else None}
+        if size < _MOST_EMBEDDED_BYTES:
+            entry["command"] = shlex.join(map(str, record.provenance.get("command", [])))
+            entry["log"] = run.log(record)[-_LOG_TAIL:]
+            shown = record.model_copy(update={"samples": {name: own[:200] for name, own in record.samples.items()}})
+            entry["record"] = shown.to_line()
+            size += len(entry["record"]) + len(entry["log"])
+        entries[record.id] = entry
+    return base64.b64encode(gzip.compress(json.dumps(entries).encode(), compresslevel=6, mtime=0)).decode()

@@ -1,16 +1,21 @@
 """Judges a requirement: met, not met, or not established."""
 
+import math
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from postmoore.core.blocks import grouped, varying
-from postmoore.core.output import show, show_field, unit_for
+from postmoore.core.output import show, unit_for
 from postmoore.core.records import PREDICTIONS, WARNING, Record
-from postmoore.core.runfolder import Requirement, Run, RunInfo
-from postmoore.report.estimates import estimate
+from postmoore.core.runfolder import ExperimentInfo, Requirement, Run, RunInfo
+from postmoore.core.statistics import quantile_interval
+from postmoore.report.estimates import Estimate, difference, estimate
+from postmoore.report.rows import NODE, Partners, Row, rows_of, varying_params
 
 Outcome = Literal["met", "not met", "not established"]
 _WORST_FIRST: tuple[Outcome, ...] = ("not met", "not established", "met")
+_STATISTICS = {"median": "", "p99": " at the 99th percentile", "every_node": " on every node"}
 
 
 @dataclass(frozen=True)
@@ -18,93 +23,160 @@ class Verdict:
     statement: str
     outcome: Outcome
     reason: str
+    records: Sequence[Record] = ()  # of the row that decides it
 
 
 @dataclass(frozen=True)
-class _Row:
+class _Judged:
+    row: Row
     outcome: Outcome
-    margin: float  # how far inside the limits
     text: str
-    record: Record
+    margin: float = 0  # how far inside the limits
+    evidence: Sequence[Record] = ()
 
 
-def statement_of(requirement: Requirement, info: RunInfo) -> str:
-    experiment = info.experiments[requirement.experiment]
-    metric = experiment.metrics[requirement.metric]
-    limits = {"at least": requirement.min, "at most": requirement.max}
-    limit = " and ".join(f"{word} {show(v, metric.unit, 10)}" for word, v in limits.items() if v is not None)
-    where = ", ".join(
-        f"{name} {' or '.join(show(value, unit_for(name, experiment), 10) for value in values)}"
-        for name, values in requirement.where.items()
+class _Unknown(Exception):
+    """Why a row establishes nothing."""
+
+
+def _conditions_text(conditions: Mapping[str, list[Any]], info: ExperimentInfo) -> str:
+    return ", ".join(
+        f"{name} {' or '.join(show(value, unit_for(name, info), 10) for value in values)}"
+        for name, values in conditions.items()
     )
-    return f"{metric.label} {limit} in {requirement.experiment}" + (f" ({where})" if where else "")
+
+
+def _unit(requirement: Requirement, info: ExperimentInfo) -> str:
+    return "×" if requirement.against else info.metrics[requirement.metric].unit
+
+
+def statement_of(requirement: Requirement, run_info: RunInfo) -> str:
+    info = run_info.experiments[requirement.experiment]
+    limits = {"at least": requirement.min, "at most": requirement.max}
+    limit = " and ".join(
+        f"{word} {show(v, _unit(requirement, info), 10)}" for word, v in limits.items() if v is not None
+    )
+    if requirement.against:
+        limit += f" that of {_conditions_text(requirement.against, info)}"
+    where = f" ({_conditions_text(requirement.where, info)})" if requirement.where else ""
+    label = info.metrics[requirement.metric].label
+    return f"{label} {limit}{_STATISTICS[requirement.statistic]} in {requirement.experiment}{where}"
+
+
+def _meets(record: Record, conditions: Mapping[str, list[Any]]) -> bool:
+    for name, accepted in conditions.items():
+        value = getattr(record, name) if name in ("target", "experiment") else record.params.get(name)
+        # A point that failed as a whole lacks the coordinates of its rows, and may have held the one that is wanted.
+        if value not in accepted and not (value is None and record.status != "ok"):
+            return False
+    return True
 
 
 def judge(requirement: Requirement, run: Run) -> Verdict:
     """Every selected row must keep the limits. One that breaks them settles it, whatever else is unknown."""
-    statement = statement_of(requirement, run.info)
-    selected = [record for record in run.records if _is_selected(record, requirement)]
+    statement, against = statement_of(requirement, run.info), requirement.against
+    where = requirement.where | {"experiment": [requirement.experiment]}
+    selected = [record for record in run.records if _meets(record, where)]
+    partners = None
+    if against:
+        # The reference's own rows are not held against themselves.
+        selected = [record for record in selected if not (record.status == "ok" and _meets(record, against))]
+        reference = [record for record in run.records if record.status == "ok" and _meets(record, against)]
+        partners = Partners(rows_of(reference, run.info), ignored=[*against, NODE])
     if not selected:
         return Verdict(statement, "not established", "No record matches.")
-    names = [name for name in varying(selected) if name != "repeat"]
-    rows = [_judge_row(repeats, requirement, run) for repeats in grouped(selected, [*names, "origin"])]
-    worst = min(rows, key=lambda row: (_WORST_FIRST.index(row.outcome), row.margin))
-    if worst.outcome == "met" and (absent := _value_without_records(selected, requirement)):
-        return Verdict(statement, "not established", f"No record has {absent}.")
-    info = run.info.experiments[requirement.experiment]
-    place = ", ".join(f"{name} {text}" for name in names if (text := show_field(worst.record, name, info)))
-    kept = sum(row.outcome == "met" for row in rows)
-    tally = f"{kept} of {len(rows)} rows meet it. The worst ({place}): " if len(rows) > 1 else "The result: "
-    return Verdict(statement, worst.outcome, f"{tally}{worst.text}.")
+    rows = rows_of(selected, run.info, pool_nodes=requirement.statistic != "every_node")
+    judged = [_judge_row(row, requirement, partners) for row in rows]
+    worst = min(judged, key=lambda each: (_WORST_FIRST.index(each.outcome), each.margin))
+    if worst.outcome == "met":
+        for name, accepted in requirement.where.items():
+            if absent := [value for value in accepted if not any(_meets(r, {name: [value]}) for r in selected)]:
+                return Verdict(statement, "not established", f"No record has {name} {show(absent[0])}.")
+    names = [*(["target"] if len({row.first.target for row in rows}) > 1 else []), *varying_params(rows)]
+    kept = sum(each.outcome == "met" for each in judged)
+    tally = f"{kept} of {len(rows)} rows meet it. The worst ({worst.row.describe(names)}): " if len(rows) > 1 else ""
+    reason = f"{tally}{worst.text}."
+    return Verdict(statement, worst.outcome, reason[0].upper() + reason[1:], worst.evidence or worst.row.records)
 
 
-def _is_selected(record: Record, requirement: Requirement) -> bool:
-    if record.experiment != requirement.experiment:
-        return False
-    values = record.params | {"target": record.target}
-    # A point that failed as a whole lacks the coordinates of its rows, and may have held the one that is wanted.
-    return all(
-        values.get(name) in accepted or (record.status != "ok" and name not in values)
-        for name, accepted in requirement.where.items()
-    )
-
-
-def _value_without_records(selected: list[Record], requirement: Requirement) -> str | None:
-    for name, accepted in requirement.where.items():
-        for value in accepted:
-            if all(record.get(name) != value for record in selected):
-                return f"{name} {show(value)}"
-    return None
-
-
-def _judge_row(repeats: list[Record], requirement: Requirement, run: Run) -> _Row:
-    usable = [record for record in repeats if record.status == "ok" and requirement.metric in record.metrics]
-    lacking = next((record for record in repeats if not any(record is other for other in usable)), None)
-    if lacking and not usable:
-        return _Row("not established", 0, _why_lacking(lacking), lacking)
-    first, found = usable[0], estimate(usable, requirement.metric)
-    unit = run.info.experiments[requirement.experiment].metrics[requirement.metric].unit
-    low = float("-inf") if requirement.min is None else requirement.min
-    high = float("inf") if requirement.max is None else requirement.max
+def _judge_row(row: Row, requirement: Requirement, partners: Partners | None) -> _Judged:
+    try:
+        found, evidence, remark = _estimate(row, requirement, partners)
+    except _Unknown as unknown:
+        return _Judged(row, "not established", str(unknown))
+    unit = _unit(requirement, row.info)
+    low = -math.inf if requirement.min is None else requirement.min
+    high = math.inf if requirement.max is None else requirement.max
     # With enough digits that a result just past the limit does not read as the limit.
+    near = [limit for limit in (low, high) if math.isclose(limit, found.value, rel_tol=1e-3) and limit != found.value]
     digits = next(
-        (n for n in range(4, 17) if show(found.value, unit, n) not in (show(low, unit, n), show(high, unit, n))),
-        4,
+        n for n in range(4, 18) if n == 17 or all(show(found.value, unit, n) != show(v, unit, n) for v in near)
     )
-    text = f"{show(found.value, unit, digits)}, {first.origin}"
-    text += f" (it {first.labels[WARNING]})" if WARNING in first.labels else ""
-    margin = min(found.value - low, high - found.value)
-    if first.origin in PREDICTIONS and not requirement.allow_predictions:
-        return _Row("not established", margin, f"{text}: a prediction counts only with allow_predictions", first)
-    if found.high < low or found.low > high:
-        return _Row("not met", margin, text, first)
-    if found.low < low or found.high > high:
-        interval = f"{show(found.low, unit)} to {show(found.high, unit)}"
-        return _Row("not established", margin, f"{text}, but its interval ({interval}) straddles the limit", first)
-    if lacking:
-        return _Row("not established", margin, f"{text}, but a repeat {_why_lacking(lacking)}", first)
-    return _Row("met", margin, text, first)
+    origins = " against ".join(dict.fromkeys(record.origin for record in evidence))
+    text = f"{show(found.value, unit, digits)}, {origins}{remark}"
+    if doubt := next((record.labels[WARNING] for record in evidence if WARNING in record.labels), None):
+        text += f" (warning: {doubt})"
+    lacking = [record for record in row.records if record.status != "ok"]
+    outcome: Outcome = "not established"
+    if any(record.labels.get("extrapolated") for record in evidence):
+        text += ": an extrapolation establishes nothing"
+    elif any(record.origin in PREDICTIONS for record in evidence) and not requirement.allow_predictions:
+        text += ": a prediction counts only with allow_predictions"
+    elif found.high < low or found.low > high:
+        outcome = "not met"
+    elif found.low < low or found.high > high:
+        is_bounded = math.isfinite(found.high - found.low)
+        interval = (
+            f"({show(found.low, unit)} to {show(found.high, unit)})" if is_bounded else "(open, for too few samples)"
+        )
+        text += f", but its interval {interval} straddles the limit"
+    elif lacking:
+        text += f", but one of its jobs {_why_lacking(lacking[0])}"
+    else:
+        outcome = "met"
+    return _Judged(row, outcome, text, min(found.value - low, high - found.value), evidence)
+
+
+def _estimate(row: Row, requirement: Requirement, partners: Partners | None) -> tuple[Estimate, list[Record], str]:
+    """The row's number or ratio, the records behind it, and a remark on them."""
+    metric, jobs, own = _statistic(row, requirement)
+    is_noisy = not row.info.metrics[metric].deterministic
+    if partners is None:
+        return own, jobs, ", from one job" if is_noisy and len(jobs) == 1 else ""
+    partner = partners.find(row)
+    if isinstance(partner, str):
+        raise _Unknown(f"not comparable: {partner}")
+    other_metric, others, other = _statistic(partner, requirement)
+    if other.low <= 0 or own.low < 0:
+        raise _Unknown("a ratio needs a reference that is certainly positive")
+    interval = own.low / other.high, own.high / other.low
+    is_from_samples = requirement.statistic == "p99" and metric == requirement.metric
+    if metric == other_metric and not is_from_samples:
+        interval = difference(jobs, others, metric, row.info.metrics[metric]).interval or interval
+    remark = ", with one job on a side" if is_noisy and min(len(jobs), len(others)) == 1 else ""
+    return Estimate(own.value / other.value, *interval), [*jobs, *others], remark
+
+
+def _statistic(row: Row, requirement: Requirement) -> tuple[str, list[Record], Estimate]:
+    metric = requirement.metric
+    # A tool that finds the tail by itself names it like latency_p99_s, or p99_s for its first metric.
+    tail = next((name for name in row.info.metrics if re.sub("p99_|_p99", "", name, count=1) == metric != name), None)
+    if metric == next(iter(row.info.metrics)) and "p99_s" in row.info.metrics:
+        tail = "p99_s"
+    if requirement.statistic == "p99" and tail:
+        metric = tail
+    jobs = row.jobs(metric)
+    if not jobs:
+        raise _Unknown(f"the record {_why_lacking(row.first)}")
+    if requirement.statistic != "p99" or tail:
+        return metric, jobs, estimate(jobs, metric)
+    samples = sorted(sample for record in jobs for sample in record.samples.get(metric, []))
+    if not samples:
+        raise _Unknown("the record has no samples from which to take a percentile")
+    # The value that 99% of the samples are at least as good as.
+    share = 0.01 if row.info.metrics[metric].better == "higher" else 0.99
+    return metric, jobs, Estimate(samples[math.ceil(share * len(samples)) - 1], *quantile_interval(samples, share))
 
 
 def _why_lacking(record: Record) -> str:
-    return "lacks this metric" if record.status == "ok" else f"{record.status}: {record.message}".rstrip(".")
+    return "lacks this metric" if record.status == "ok" else f"is {record.status}: {record.message}".rstrip(".")

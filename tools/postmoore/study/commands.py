@@ -3,20 +3,23 @@
 import json
 import logging
 import os
+import sys
 from pathlib import Path
 
 import click
 import yaml
 
+from postmoore.core import registry
 from postmoore.core.errors import InputError
 from postmoore.core.files import DATA, write_text
-from postmoore.core.output import format_option, print_rows, print_table, tell
+from postmoore.core.output import format_option, print_rows, print_table, show, tell
 from postmoore.core.targets import TargetLibrary
 from postmoore.report.requirements import statement_of
-from postmoore.study.engine import REQUEST_VARIABLE, Request
+from postmoore.study.engine import REQUEST_VARIABLE, Request, site_of
 from postmoore.study.expand import expand
-from postmoore.study.plan import default_folder, make_plan
+from postmoore.study.plan import Choice, default_folder, make_plan
 from postmoore.study.schema import study_schema
+from postmoore.study.site import Site
 from postmoore.study.sources import swept_names
 from postmoore.study.studyfile import find_study, read_study
 
@@ -29,6 +32,19 @@ _folder_option = click.option(
     type=click.Path(path_type=Path),
     help="The run folder.  [default: results/NAME]",
 )
+
+_profile_option = click.option("--profile", help="A Snakemake profile: a folder, or the shipped `cluster`.")
+_target_option = click.option("--target", multiple=True, help="Run only this target's part of the study.")
+
+
+class _PassingOn(click.Command):
+    """Keeps what follows `--` apart, so that it is never taken for the study."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:split])
+        ctx.params["snakemake_options"] = args[split + 1 :]
+        return rest
 
 
 @click.command(epilog="Example: postmoore init && postmoore run")
@@ -44,21 +60,38 @@ def init(path: Path) -> None:
     tell(f"Wrote {path} and {SCHEMA_FILE}. Next: postmoore run {path}")
 
 
-@click.command(epilog="Example: postmoore check study.yaml")
+def _profile_arguments(profile: str | None) -> list[str]:
+    if profile is None:
+        return ["--cores", "all"]
+    shipped = DATA / "configs" / profile
+    if profile == "cluster" and not registry.installed_version("snakemake-executor-plugin-slurm"):
+        raise InputError(
+            "the cluster profile needs Snakemake's Slurm plugin", fix="Run pip install '.[slurm]' in the checkout."
+        )
+    return ["--profile", str(shipped) if shipped.is_dir() and not Path(profile).is_dir() else profile]
+
+
+@click.command(cls=_PassingOn, epilog="Example: postmoore check study.yaml --profile cluster")
 @click.argument("study", required=False)
 @_folder_option
-def check(study: str | None, folder: Path | None) -> None:
-    """Validate STUDY, its targets and its inputs, and print what a run would do. Nothing runs."""
-    expansion = expand(read_study(find_study(study)))
+@_profile_option
+@_target_option
+def check(
+    study: str | None, folder: Path | None, profile: str | None, target: tuple[str, ...], snakemake_options: list[str]
+) -> None:
+    """Validate STUDY, its targets and its inputs, and print what a run would do and cost. Nothing runs."""
+    site = site_of([*_profile_arguments(profile), *snakemake_options]) if profile or snakemake_options else Site()
+    expansion = expand(read_study(find_study(study)), site)
     folder = folder or default_folder(expansion.study.name)
-    plan = make_plan(expansion, folder)
+    # Slurm targets are planned even without the profile, so that a study can be costed on a laptop.
+    plan = make_plan(expansion, folder, Site(submits=True), Choice(targets=target))
     rows = []
     for name, points in expansion.points.items():
-        for target in dict.fromkeys(point.target for point in points):
-            own = [point for point in points if point.target == target]
-            to_run = sum(len(j.tasks) for j in plan.jobs if (j.first.experiment, j.first.target) == (name, target))
+        for place in dict.fromkeys(point.target for point in points):
+            own = [point for point in points if point.target == place]
+            to_run = sum(len(j.tasks) for j in plan.jobs if (j.first.experiment, j.first.target) == (name, place))
             counts = (len(own), to_run, sum(bool(point.skip) for point in own))
-            rows.append([name, own[0].kind, target, *map(str, counts), ", ".join(swept_names(own))])
+            rows.append([name, own[0].kind, place, *map(str, counts), ", ".join(swept_names(own))])
     counted = ["Points", "To run", "Skipped"]
     print_table(["Experiment", "Kind", "Target", *counted, "Sweeps"], rows, right=counted)
     print()
@@ -68,6 +101,9 @@ def check(study: str | None, folder: Path | None) -> None:
         print(f"Requires: {statement_of(requirement, plan.info)}")
     to_run = sum(len(job.tasks) for job in plan.jobs)
     print(f"{len(expansion.all_points())} points, {to_run} to run in {len(plan.jobs)} jobs, into {folder}")
+    if submitted := [job for job in plan.jobs if job.host.scheduler == "slurm"]:
+        hours = sum(job.first.resources.nodes * job.wall_minutes * (1 + job.host.retries) for job in submitted) / 60
+        print(f"With --profile cluster: {len(submitted)} Slurm jobs, at most {show(hours)} node-hours")
     for warning in expansion.warnings:
         tell(f"Warning: {warning}")
 
@@ -86,20 +122,11 @@ def targets(name: str | None, output_format: str) -> None:
     print_rows(rows, output_format)
 
 
-class _PassingOn(click.Command):
-    """Keeps what follows `--` apart, so that it is never taken for the study."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        split = args.index("--") if "--" in args else len(args)
-        rest = super().parse_args(ctx, args[:split])
-        ctx.params["snakemake_options"] = args[split + 1 :]
-        return rest
-
-
 @click.command(cls=_PassingOn, epilog="Example: postmoore run study.yaml --again codec=sz3 -- --cores 4")
 @click.argument("study", required=False)
 @_folder_option
-@click.option("--profile", help="A Snakemake profile: a folder, or a shipped one such as `cluster`.")
+@_profile_option
+@_target_option
 @click.option("--retry-failed", is_flag=True, help="Add an attempt to each point that failed or lacked a program.")
 @click.option(
     "--again",
@@ -111,6 +138,7 @@ def run(
     study: str | None,
     folder: Path | None,
     profile: str | None,
+    target: tuple[str, ...],
     retry_failed: bool,
     again: tuple[str, ...],
     snakemake_options: list[str],
@@ -122,20 +150,13 @@ def run(
     """
     path = find_study(study)
     results = folder or default_folder(read_study(path).name)
-    request = Request(study=str(path), results=str(results), retry_failed=retry_failed, again=again)
-    arguments = ["--snakefile", str(DATA / "Snakefile"), "--scheduler", "greedy"]
-    if profile:
-        shipped = DATA / "configs" / profile
-        arguments += [
-            "--profile",
-            str(shipped) if shipped.is_dir() and not Path(profile).exists() else profile,
-        ]
-    else:
-        arguments += ["--cores", "all"]
+    request = Request(study=str(path), results=str(results), retry_failed=retry_failed, again=again, target=target)
+    arguments = ["--snakefile", str(DATA / "Snakefile"), "--scheduler", "greedy", *_profile_arguments(profile)]
     if not snakemake_options:
         logging.disable(logging.INFO)  # our own progress says it better
     os.environ[REQUEST_VARIABLE] = request.model_dump_json()
     from snakemake.cli import main as snakemake  # slow to import
 
     # In this process, so that whoever kills `postmoore run` has killed the run.
-    snakemake([*arguments, *snakemake_options])
+    sys.argv = ["snakemake", *arguments, *snakemake_options]
+    snakemake(sys.argv[1:])

@@ -1,10 +1,14 @@
-"""What run.json says about a study: all that a report needs besides the records."""
+"""What run.json says about a study: all that a report, a bundle or a rerun needs besides the records."""
+
+from typing import Any
 
 from postmoore import __version__
 from postmoore.core import registry
-from postmoore.core.models import unit_in
+from postmoore.core.files import expand_inputs
+from postmoore.core.models import is_file, is_list, keys_of, unit_in
 from postmoore.core.runfolder import ExperimentInfo, RunInfo
 from postmoore.core.targets import Target, setting_unit
+from postmoore.study.axes import as_list
 from postmoore.study.expand import Expansion
 from postmoore.study.require import read_requirements
 from postmoore.study.studyfile import Entry
@@ -13,13 +17,18 @@ from postmoore.study.studyfile import Entry
 def describe_run(expansion: Expansion) -> RunInfo:
     study = expansion.study
     experiments = {entry.name: _describe(entry, expansion.settings[entry.name]) for entry in study.entries}
+    targets = {name: target.to_json() for name, target in expansion.targets.items()}
+    resolved = _resolved_study(expansion)
+    inputs = {name: path for point in expansion.all_points() for name, (path, _) in point.inputs.items()}
+    images = {path: path for target in resolved["targets"].values() if (path := target.get("host", {}).get("image"))}
     return RunInfo(
         postmoore=__version__,
         name=study.name,
         description=study.keys.description,
         baseline=study.keys.baseline,
-        study=study.written,
-        targets={name: target.to_json() for name, target in expansion.targets.items()},
+        study=resolved,
+        inputs=inputs | images,
+        targets=targets,
         experiments=experiments,
         requirements=read_requirements(expansion, experiments),
     )
@@ -34,8 +43,57 @@ def _describe(entry: Entry, settings: dict[str, Target]) -> ExperimentInfo:
         title=experiment.title,
         description=entry.keys.description,
         method=experiment.method,
+        citations=list(experiment.citations),
         metrics=experiment.described_metrics(),
+        headline=list(experiment.headline),
         param_units={name: unit for name, unit in units.items() if unit},
         match=None if experiment.match is None else list(experiment.match),
         columns=list(experiment.columns),
     )
+
+
+def _resolved_study(expansion: Expansion) -> dict[str, Any]:
+    """The study with its globs expanded and its targets written out, so that it runs anywhere the inputs are."""
+    study, used = expansion.study, dict(expansion.targets)
+    resolved: dict[str, Any] = study.written | {"name": study.name, "experiments": {}}
+    if reference := study.written.get("run_on"):
+        target = study.library.load(reference)
+        used[target.name], resolved["run_on"] = target, target.name
+    for entry in study.entries:
+        written = _resolved_keys(entry.written, entry, expansion)
+        if not {"target", "targets"} & written.keys():
+            written["targets"] = list(
+                dict.fromkeys(point.target for point in expansion.points[entry.name] if point.target in used)
+            )
+        for key in ("cases", "exclude"):
+            written |= (
+                {key: [_resolved_keys(part, entry, expansion, key == "cases") for part in as_list(written[key])]}
+                if key in written
+                else {}
+            )
+        resolved["experiments"][entry.name] = {key: value for key, value in written.items() if value != []}
+    return resolved | {"targets": {name: target.to_json(with_defaults=False) for name, target in used.items()}}
+
+
+def _resolved_keys(
+    written: dict[str, Any], entry: Entry, expansion: Expansion, has_globs: bool = True
+) -> dict[str, Any]:
+    params = registry.experiment(entry.keys.kind).params
+    names, resolved = keys_of(params), dict(written)
+    for key, value in written.items() if has_globs else ():
+        if key in ("target", "targets"):
+            resolved[key] = [
+                expansion.study.library.load(item).name if isinstance(item, str) else item for item in as_list(value)
+            ]
+        elif key in names and is_file(field := params.model_fields[names[key]]):
+            resolved[key] = value if isinstance(value, dict) and is_list(field) else _file_names(value)
+    return resolved
+
+
+def _file_names(value: Any) -> list[Any]:
+    names: list[Any] = []
+    for item in as_list(value):
+        names += (
+            expand_inputs(item) if isinstance(item, str) else [_file_names(item) if isinstance(item, list) else item]
+        )
+    return names

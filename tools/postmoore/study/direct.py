@@ -24,9 +24,10 @@ from postmoore.core.runfolder import Run, read_run
 from postmoore.core.targets import setting_field
 from postmoore.study.expand import expand
 from postmoore.study.finish import REPORT, gather, save
-from postmoore.study.plan import Plan, make_plan
+from postmoore.study.plan import Choice, Plan, make_plan
 from postmoore.study.progress import showing_progress
 from postmoore.study.runner import run_job
+from postmoore.study.site import Site
 from postmoore.study.store import BAD_INPUT, CAUSE, Store
 from postmoore.study.studyfile import build_study
 
@@ -83,7 +84,7 @@ def _run(kind: str, results: Path | None, output_format: str, **given: Any) -> N
     with ExitStack() as cleanup:
         folder = results or Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="postmoore-")))
         # A command that is typed again is meant to run again.
-        plan = make_plan(expansion, folder, again=["all"])
+        plan = make_plan(expansion, folder, Site(), Choice(again=["all"]))
         cleanup.enter_context(plan.store.locked())
         before = _earlier_commands(plan)
         plan.save()
@@ -122,7 +123,7 @@ def _earlier_commands(plan: Plan) -> Run | None:
     if not (plan.store.folder / "run.json").exists():
         return None
     before = read_run(plan.store.folder)
-    if before.info.study is not None:
+    if not before.info.by_commands:
         raise InputError(f"holds the study '{before.info.name}'", file=before.folder, fix="Choose another folder.")
     for name, target in plan.info.targets.items():
         if before.info.targets.get(name, target) != target:
@@ -132,13 +133,15 @@ def _earlier_commands(plan: Plan) -> Run | None:
 
 def _save_with(before: Run | None, run: Run, store: Store) -> None:
     """Commands that name the same folder add to it. A new result replaces one for the same question."""
-    info, records = run.info.model_copy(update={"study": None}), run.records
+    info, records = run.info.model_copy(update={"by_commands": True}), run.records
     if before:
         info.name = before.info.name if before.info.name == info.name else store.folder.name
         info.targets, info.experiments = (
             before.info.targets | info.targets,
             before.info.experiments | info.experiments,
         )
+        info.inputs = before.info.inputs | info.inputs
+        info.study = before.info.study and info.study and _joined(before.info.study, info.study)
         asked = {json.dumps([r.kind, r.target, r.repeat, r.params], sort_keys=True) for r in records}
         points = {record.point for record in records}
         records = [
@@ -146,7 +149,22 @@ def _save_with(before: Run | None, run: Run, store: Store) -> None:
             for r in before.records
             if r.point not in points and json.dumps([r.kind, r.target, r.repeat, r.params], sort_keys=True) not in asked
         ] + records
-    save(store, info, records)
+    save(store, info, records, (REPORT,))
+
+
+def _joined(study: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
+    """One study for both, in which each command of a kind is a case."""
+    experiments = dict(study["experiments"])
+    for kind, entry in more["experiments"].items():
+        entries = [each for each in (experiments.get(kind), entry) if each]
+        shared = {key: each[key] for each in entries for key in ("kind", "repeats", "time_limit") if key in each}
+        cases = [
+            case for each in entries for case in each.get("cases", [{k: v for k, v in each.items() if k not in shared}])
+        ]
+        experiments[kind] = shared | {
+            "cases": [case for number, case in enumerate(cases) if case not in cases[:number]]
+        }
+    return study | {"experiments": experiments, "targets": study["targets"] | more["targets"]}
 
 
 def _export(run: Run, store: Store, export: Export, path: Path) -> None:

@@ -10,21 +10,25 @@ from typing import Annotated, Any
 
 import psutil
 
-from postmoore.core.errors import InputError, describe_os_error
+from postmoore.core.errors import InputError, RunError, describe_os_error
+from postmoore.core.files import write_text
 from postmoore.core.models import Model, OneOrMore, validate
 from postmoore.core.output import tell
+from postmoore.study import executor, slurm
+from postmoore.study.deploy import copy_package
 from postmoore.study.expand import expand
 from postmoore.study.finish import fail_dead_jobs, finish
-from postmoore.study.jobs import Job
-from postmoore.study.plan import default_folder, make_plan
+from postmoore.study.plan import Choice, default_folder, make_plan
 from postmoore.study.progress import showing_progress
+from postmoore.study.rules import PACKAGE_FOLDER, RULES_FILE, Rules, rule_name, rules_of
+from postmoore.study.site import Site
 from postmoore.study.studyfile import find_study, read_study
 
 # How `postmoore run` hands over its options: Snakemake's --config would read a path as YAML.
 REQUEST_VARIABLE = "POSTMOORE_REQUEST"
 
-# The shares of the machine. A timed job takes them all, any other job one.
-QUIET = 10_000
+# How the Snakemake of a Slurm job finds the saved rules.
+_RULES_VARIABLE = "POSTMOORE_RULES"
 
 INTERRUPTED = 130
 
@@ -42,6 +46,21 @@ class Request(Model):
     """As --retry-failed."""
     again: Annotated[tuple[str, ...], OneOrMore] = ()
     """As --again."""
+    target: Annotated[tuple[str, ...], OneOrMore] = ()
+    """As --target."""
+
+
+def site_of(snakemake_arguments: list[str]) -> Site:
+    """Snakemake chooses its executor only after it has read the Snakefile, so its options are read here too."""
+    from snakemake.cli import parse_args
+
+    _, options = parse_args(snakemake_arguments)
+    methods = {method.name.lower() for method in options.software_deployment_method or ()}
+    return Site(
+        submits=options.executor == "slurm",
+        apptainer="apptainer" in methods or options.use_apptainer,
+        conda="conda" in methods or options.use_conda,
+    )
 
 
 @contextmanager
@@ -49,54 +68,59 @@ def _errors_as_messages() -> Iterator[None]:
     """Snakemake would print a traceback."""
     try:
         yield
-    except (InputError, OSError) as error:
+    except (InputError, RunError, OSError) as error:
         tell(f"Error: {describe_os_error(error) if isinstance(error, OSError) else error}")
         sys.exit(2 if isinstance(error, InputError | PermissionError | NotADirectoryError) else 1)
 
 
 class StudyRun:
-    """Plans when the Snakefile is read, and writes nothing before `start`, so that a dry run stays dry."""
+    """Plans when the Snakefile is read, and writes no result before `start`, so that a dry run stays dry."""
 
     def __init__(self, config: dict[str, Any], workflow: Any) -> None:
-        self._cleanup = ExitStack()
+        self._workflow = workflow
+        self._cleanup, self._progress = ExitStack(), ExitStack()
         self._interrupted = False
         with _errors_as_messages():
-            handed_over = os.environ.pop(REQUEST_VARIABLE, None)
-            request = Request.model_validate_json(handed_over) if handed_over else validate(Request, config)
-            expansion = expand(read_study(find_study(request.study)))
-            folder = Path(request.results) if request.results else default_folder(expansion.study.name)
-            self.plan = make_plan(expansion, folder, request.retry_failed, request.again)
-            self.work_folder = self.plan.folder.parent
-            self.work_folder.mkdir(parents=True, exist_ok=True)
+            if workflow.is_main_process:
+                self.saved = self._plan(config)
+                for name, limit in self.saved.limits.items():
+                    workflow.register_resource(name, limit)
+            else:
+                slurm.remember_allocation()
+                self.saved = Rules.model_validate_json(Path(os.environ[_RULES_VARIABLE]).read_bytes())
+
+    def _plan(self, config: dict[str, Any]) -> Rules:
+        handed_over = os.environ.pop(REQUEST_VARIABLE, None)
+        request = Request.model_validate_json(handed_over) if handed_over else validate(Request, config)
+        self.site = site_of(sys.argv[1:])
+        expansion = expand(read_study(find_study(request.study)), self.site)
+        folder = Path(request.results) if request.results else default_folder(expansion.study.name)
+        self.plan = make_plan(expansion, folder, self.site, Choice(request.retry_failed, request.again, request.target))
+        rules = rules_of(self.plan, self.site)
+        rules.work_folder.mkdir(parents=True, exist_ok=True)
         for warning in expansion.warnings:
             tell(f"Warning: {warning}")
-        self.jobs = {job.name: job for job in self.plan.jobs}
-        self._workflow = workflow
-        workflow.register_resource("quiet", QUIET)
-
-    def file(self, job: str, suffix: str) -> str:
-        """Relative to the work folder, so that Snakemake never sees the characters of a user's path."""
-        return f"{self.plan.folder.name}/{job}{suffix}"
-
-    def markers(self, names: Any) -> list[str]:
-        return [self.file(name, ".done") for name in names]
-
-    def job(self, wildcards: Any) -> Job:
-        return self.jobs[wildcards.job]
+        return rules
 
     def start(self) -> None:
+        plan, scheduler = self.plan, self._workflow.scheduler
         with _errors_as_messages():
-            self._cleanup.enter_context(self.plan.store.locked())
-            self.plan.save()
-        self._workflow.scheduler.keepgoing = True  # as --keep-going, which a Snakefile has no directive for
-        count = sum(len(job.tasks) for job in self.plan.jobs)
-        total = len(self.plan.expansion.all_points())
+            self._cleanup.enter_context(plan.store.locked())
+            executor.cancel_leftovers(self.saved.work_folder)
+            plan.save()
+            write_text(plan.folder / RULES_FILE, self.saved.model_dump_json())
+            if any(rule.conda for rule in self.saved.rules):
+                copy_package(plan.folder / PACKAGE_FOLDER)
+        os.environ[_RULES_VARIABLE] = str(plan.folder / RULES_FILE)
+        scheduler.keepgoing = True  # as --keep-going, which a Snakefile has no directive for
+        if self.site.submits:
+            executor.adapt(scheduler._executor, {rule_name(job): job for job in plan.jobs}, plan.folder)
+        count, total = sum(len(job.tasks) for job in plan.jobs), len(plan.expansion.all_points())
         tell(f"Running {count} of {total} points." if count else f"Nothing to be done for {total} points.")
         for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
                 signal.signal(stop, self._interrupt)
-        self._progress = ExitStack()
-        self._progress.enter_context(showing_progress(self.plan.jobs))
+        self._progress.enter_context(showing_progress(plan.jobs))
 
     def _interrupt(self, number: int, frame: object) -> None:
         # Left alone, Snakemake would wait for the running jobs to end.
@@ -110,7 +134,9 @@ class StudyRun:
         self._progress.close()
         with self._cleanup, _errors_as_messages():
             # After an interruption the points are just missing, and the next run does them.
-            if jobs_failed and not self._interrupted:
+            if self._interrupted:
+                executor.cancel_leftovers(self.saved.work_folder)
+            elif jobs_failed:
                 fail_dead_jobs(self.plan)
             status = finish(self.plan)
         if self._interrupted:

@@ -12,14 +12,15 @@ from typing import Any
 from postmoore.core import registry
 from postmoore.core.errors import DamagedInput, InputError, did_you_mean
 from postmoore.core.experiment import Experiment
-from postmoore.core.facets import Host
 from postmoore.core.files import digest_of, hash_of
 from postmoore.core.models import GATHERS_RECORDS, Params, type_parts, validate
 from postmoore.core.targets import Target, build_target
 from postmoore.core.yamlfile import Located, error_at
 from postmoore.study.axes import Files, From, as_list, as_recorded, combinations
+from postmoore.study.placement import Placement, placements
 from postmoore.study.points import TARGET, Point, Source
 from postmoore.study.selection import matches, read_conditions
+from postmoore.study.site import Site
 from postmoore.study.sources import sources_for
 from postmoore.study.studyfile import Entry, Study
 
@@ -36,17 +37,18 @@ class Expansion:
         return [point for points in self.points.values() for point in points]
 
 
-def expand(study: Study) -> Expansion:
-    return _Expander(study).expand()
+def expand(study: Study, site: Site | None = None) -> Expansion:
+    return _Expander(study, site or Site()).expand()
 
 
 class _Expander:
-    def __init__(self, study: Study) -> None:
-        self.study = study
+    def __init__(self, study: Study, site: Site) -> None:
+        self.study, self.site = study, site
+        self.placed: dict[tuple[str, int], list[Placement]] = {}
         self.result = Expansion(study)
         self.loaded: dict[tuple[str, object], Target] = {}
         self.variants: dict[str, tuple[Target, dict[str, Any]]] = {}
-        self.run_on = self._load(study.written.get("run_on", "local"))
+        self.run_on = self._load(study.written.get("run_on", site.home))
 
     def expand(self) -> Expansion:
         if self.run_on.host is None:
@@ -67,7 +69,9 @@ class _Expander:
         except InputError as error:
             raise error_at(entry.written["kind"], error.cause, error.fix) from error
         shared = self.study.written.get("targets")
-        defaults = shared if isinstance(shared, list) and shared else [experiment.default_target]
+        is_anywhere = experiment.default_target == "local" and experiment.origin == "measured"
+        usual = self.site.home if is_anywhere else experiment.default_target
+        defaults = shared if isinstance(shared, list) and shared else [usual]
         return list(combinations(entry, experiment, defaults))
 
     def _load(self, reference: str) -> Target:
@@ -89,12 +93,14 @@ class _Expander:
         points: dict[str, Point] = {}
         for combination in self._not_excluded(entry, experiment, swept):
             for resolved in self._with_sources(combination, experiment):
-                first = self._point(entry, experiment, resolved)
-                for repeat in range(entry.keys.repeats):
+                firsts = self._first_repeats(entry, experiment, resolved)
+                for first, repeat in itertools.product(firsts, range(entry.keys.repeats)):
                     recipe = hash_of([first.recipe, repeat])[:24]
                     points[recipe] = first.model_copy(update={"repeat": repeat, "recipe": recipe})
         if not points:
-            raise error_at(entry.name, f"`exclude` drops every point of '{entry.name}'")
+            raise error_at(
+                entry.name, f"'{entry.name}' has no point left: `exclude` drops all, or its target has no node"
+            )
         return list(points.values())
 
     def _settable(self, entry: Entry, experiment: Experiment, swept: list[dict[str, Any]]) -> dict[str, Target]:
@@ -157,7 +163,8 @@ class _Expander:
             self.variants[key] = variant, variant.to_json()
         return self.variants[key]
 
-    def _point(self, entry: Entry, experiment: Experiment, combination: dict[str, Any]) -> Point:
+    def _first_repeats(self, entry: Entry, experiment: Experiment, combination: dict[str, Any]) -> Iterator[Point]:
+        """One point, or with `each: node` one for every node."""
         made: dict[str, tuple[str, Source]] = {k: v for k, v in combination.items() if isinstance(v, tuple)}
         settings = {name: value for name, value in combination.items() if "." in name}
         files = {name: value for name, value in combination.items() if isinstance(value, Files)}
@@ -174,43 +181,54 @@ class _Expander:
         shown |= {name: label for name, (label, _) in made.items() if name != TARGET}
         shown |= {path: target.setting(path) for path in settings}
 
-        is_measured = experiment.origin == "measured"
-        host = (target.host if is_measured else self.run_on.host) or Host()
-        skip = registry.why_not_installed(entry.keys.kind)
-        if is_measured and target.host is None:
-            skip = f"target '{target.name}' has no host, so nothing can be measured on it"
-        if not skip and not made:
+        places, needs = self._placements(entry, experiment, target), experiment.resources(params)
+        if entry.keys.each and needs.nodes > 1:
+            raise error_at(entry.written["each"], "`each: node` takes experiments that run on one node")
+        if not made and not registry.why_not_installed(entry.keys.kind) and not all(p.skip for p in places):
             self._check(entry, experiment, params, target, files)
-        inputs = {name: path for value in files.values() for name, path in value.paths.items()}
+        inputs = {name: (str(path), digest_of(path)) for value in files.values() for name, path in value.paths.items()}
+        facets = {name: target.facets[name].model_dump() for name in experiment.facets if name in target.facets}
         recipe = {
             "kind": entry.keys.kind,
             "params": shown,
-            "inputs": inputs,
+            "inputs": {name: digest for name, (_, digest) in inputs.items()},
             "target": target.name,
-            "facets": {name: target.facets[name].model_dump() for name in experiment.facets if name in target.facets},
-            "host": host.identity() if is_measured else None,
-            "image": host.image,
-            "versions": registry.tool_versions(entry.keys.kind),
+            "facets": facets,
             "sources": {name: [p.recipe for p in source.producers] for name, (_, source) in made.items()},
         }
-        return Point(
-            experiment=entry.name,
-            kind=entry.keys.kind,
-            origin=experiment.origin,
-            target=target.name,
-            repeat=0,
-            recipe=hash_of(recipe),
-            params=shown,
-            values=values,
-            settings=settings,
-            inputs={name: (str(path), digest_of(path)) for name, path in inputs.items()},
-            sources={name: source for name, (_, source) in made.items()},
-            described_target=described,
-            host=host.model_dump(mode="json", exclude_defaults=True),
-            resources=experiment.resources(params),
-            time_limit_s=entry.keys.time_limit or host.time_limit,
-            skip=skip,
-        )
+        inputs |= {str(path): (str(path), digest_of(path)) for path in _paths_in(facets)}
+        for place in places:
+            identity = place.host.identity() if experiment.origin == "measured" else None
+            yield Point(
+                experiment=entry.name,
+                kind=entry.keys.kind,
+                origin=experiment.origin,
+                target=target.name,
+                repeat=0,
+                recipe=hash_of([recipe, identity, place.software, place.node]),
+                params=shown | ({"node": place.node} if place.node else {}),
+                values=values,
+                settings=settings,
+                inputs=inputs,
+                sources={name: source for name, (_, source) in made.items()},
+                described_target=described,
+                host=place.host.model_dump(mode="json", exclude_defaults=True),
+                image_digest=place.software.get("image"),
+                resources=needs,
+                time_limit_s=entry.keys.time_limit or place.host.time_limit,
+                skip=place.skip,
+            )
+
+    def _placements(self, entry: Entry, experiment: Experiment, target: Target) -> list[Placement]:
+        if entry.keys.each and experiment.origin != "measured":
+            raise error_at(entry.written["each"], f"{entry.keys.kind} measures nothing, so every node gives the same")
+        key = (entry.name, id(target))  # variants are kept, so their ids last
+        if key not in self.placed:
+            try:
+                self.placed[key] = placements(entry.keys.kind, target, self.run_on, self.site, bool(entry.keys.each))
+            except InputError as error:
+                raise error_at(entry.name, error.cause, error.fix) from error
+        return self.placed[key]
 
     def _check(
         self, entry: Entry, experiment: Experiment, params: Params, target: Target, files: dict[str, Files]
@@ -229,6 +247,14 @@ class _Expander:
             place = next((value.place for value in files.values() if error.file in value.paths.values()), entry.name)
             subject = Path(error.file).name if error.file else entry.name
             raise error_at(place, f"{subject}: {error.cause}", error.fix) from error
+
+
+def _paths_in(value: Any) -> Iterator[Path]:
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _paths_in(item)
+    elif isinstance(value, Path):
+        yield value
 
 
 def _producers_first(swept: dict[str, list[dict[str, Any]]]) -> list[str]:

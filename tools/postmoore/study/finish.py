@@ -1,5 +1,6 @@
 """The last step of every run, however it went. Running it twice changes nothing."""
 
+import json
 from collections import Counter
 
 from postmoore.core.files import write_text
@@ -15,6 +16,7 @@ from postmoore.study.sources import resolve
 from postmoore.study.store import CAUSE, NOT_RUN, RECORDS, Store, make_records
 
 REPORT = "report.html"
+BUNDLE = "bundle.zip"
 
 
 def fail_dead_jobs(plan: Plan) -> None:
@@ -23,7 +25,12 @@ def fail_dead_jobs(plan: Plan) -> None:
     for job in plan.jobs:
         if not markers[job.name] and all(markers[name] for name in job.after):
             done = job.done()
-            fail_tasks(job, [task for task in job.tasks if task.number not in done], "its job died")
+            fate = json.loads(job.file(".fate").read_text()) if job.file(".fate").exists() else {}
+            with job.file(".log").open("a") as log:
+                log.write(fate.get("log", ""))
+            undone = [task for task in job.tasks if task.number not in done]
+            machine = {"job_id": fate["job_id"]} if "job_id" in fate else {}
+            fail_tasks(job, undone, fate.get("reason", "its job died"), machine, quote_log=not fate)
 
 
 def gather(plan: Plan) -> Run:
@@ -46,25 +53,31 @@ def gather(plan: Plan) -> Run:
     return Run(plan.store.folder, plan.info.model_copy(update={"targets": targets}), records)
 
 
-def save(store: Store, info: RunInfo, records: list[Record]) -> None:
-    """Writes the run folder's files, and its report if that is stale."""
+def save(store: Store, info: RunInfo, records: list[Record], outputs: tuple[str, ...]) -> None:
+    """Writes the run folder's files, and those of `outputs` that are stale."""
     folder = store.folder
     current = {(record.point, record.attempt) for record in records}
     earlier = [path.read_text() for key, attempt, path in store.all_attempts() if (key, attempt) not in current]
     write_text(folder / "run.json", info.model_dump_json(indent=2) + "\n")
     write_text(folder / RECORDS, to_lines(records))
     write_text(folder / "earlier.jsonl", "".join(earlier))
-    newest = max((folder / name).stat().st_mtime_ns for name in ("run.json", RECORDS))
-    if not (folder / REPORT).exists() or (folder / REPORT).stat().st_mtime_ns <= newest:
-        from postmoore.report.page import write_page  # slow to import, and often not needed
+    newest = max((folder / name).stat().st_mtime_ns for name in ("run.json", RECORDS, "earlier.jsonl"))
+    stale = [name for name in outputs if not (folder / name).exists() or (folder / name).stat().st_mtime_ns <= newest]
+    if stale:
+        from postmoore.report.bundle.write import write_bundle  # slow to import, and often not needed
+        from postmoore.report.exports import Exporter
 
-        write_page(Run(folder, info, records), folder / REPORT)
+        exporter = Exporter(Run(folder, info, records))
+        if REPORT in stale:
+            exporter.write("html", folder / REPORT)
+        if BUNDLE in stale:
+            write_bundle(exporter.run, folder / BUNDLE, exporter=exporter)
 
 
 def finish(plan: Plan) -> int:
     """Returns the exit status."""
     run = gather(plan)
-    save(plan.store, run.info, run.records)
+    save(plan.store, run.info, run.records, (REPORT, BUNDLE))
     counts = Counter(record.status for record in run.records)
     problems = Counter((r.status, r.experiment, r.target, r.message) for r in run.records if r.status != "ok")
     for (status, experiment, target, message), count in problems.most_common(10):

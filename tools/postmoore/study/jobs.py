@@ -5,8 +5,10 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from postmoore import __version__
 from postmoore.core.facets import Host
 from postmoore.study.points import Point
+from postmoore.study.slurm import wall_minutes
 
 
 class Task(BaseModel):
@@ -23,6 +25,8 @@ class Job(BaseModel):
     tasks: list[Task]
     after: list[str]  # the jobs that make its sources
     timed: bool
+    in_allocation: bool  # its worker is a step of the Slurm job that this run is in
+    version: str = __version__
 
     @property
     def first(self) -> Point:
@@ -31,6 +35,10 @@ class Job(BaseModel):
     @property
     def host(self) -> Host:
         return Host.model_validate(self.first.host)
+
+    @property
+    def wall_minutes(self) -> int:
+        return wall_minutes(self.host, len(self.tasks), self.first.time_limit_s)
 
     def file(self, suffix: str) -> Path:
         """`.json` is the job, `.done` its marker, `.progress` has a line for each task done, `.log` the rest."""

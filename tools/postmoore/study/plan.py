@@ -1,11 +1,9 @@
 """Decides what is missing from a run folder, and batches it into jobs."""
 
-import fnmatch
 import json
 import math
 import re
 import shutil
-import socket
 import time
 import uuid
 from collections.abc import Callable, Sequence
@@ -14,6 +12,7 @@ from pathlib import Path
 
 from postmoore.core import registry
 from postmoore.core.errors import InputError, did_you_mean
+from postmoore.core.facets import Host
 from postmoore.core.files import write_text
 from postmoore.core.provenance import usable_cores
 from postmoore.core.runfolder import RunInfo
@@ -22,10 +21,18 @@ from postmoore.study.expand import Expansion
 from postmoore.study.jobs import Job, Task
 from postmoore.study.points import TARGET, Point
 from postmoore.study.selection import matches, read_conditions
+from postmoore.study.site import Site
 from postmoore.study.sources import resolve, swept_names
 from postmoore.study.store import CAUSE, UNAVAILABLE, Store
 
-MAX_POINTS_IN_A_JOB = 500
+
+@dataclass(frozen=True)
+class Choice:
+    """Which points to run, besides or instead of all that are missing."""
+
+    retry_failed: bool = False
+    again: Sequence[str] = ()
+    targets: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -53,19 +60,19 @@ def default_folder(study_name: str) -> Path:
     return Path("results") / slug(study_name)
 
 
-def make_plan(expansion: Expansion, run_folder: Path, retry_failed: bool = False, again: Sequence[str] = ()) -> Plan:
+def make_plan(expansion: Expansion, run_folder: Path, site: Site, choice: Choice) -> Plan:
+    _skip_what_is_out_of_reach(expansion.all_points(), site, choice.targets)
     info = describe_run(expansion)
     store = Store(run_folder.absolute())
     # Markers are new for each plan, so Snakemake never meets a stale lock or an unfinished output of its own.
     folder = store.folder / ".work" / f"plan-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}"
-    selectors = [_selector(text, expansion) for text in again]
+    selectors = [_selector(text, expansion) for text in choice.again]
     jobs: list[Job] = []
     job_of: dict[str, str] = {}  # by recipe
     for points in expansion.points.values():
         names = swept_names(points)
         tasks = []
         for point in points:
-            point.skip = point.skip or _why_unreachable(point)
             if point.skip or point.recipe in job_of:
                 continue
             resolved = resolve(point, store)
@@ -73,7 +80,7 @@ def make_plan(expansion: Expansion, run_folder: Path, retry_failed: bool = False
             is_wanted = not resolved.obstacle and (
                 attempts == 0
                 or any(selects(point) for selects in selectors)
-                or (retry_failed and _has_failed(point, resolved.key, store))
+                or (choice.retry_failed and _has_failed(point, resolved.key, store))
             )
             # A consumer's key is known only once its producer has run. The worker skips it if that key exists.
             if is_wanted or _jobs_before(point, job_of):
@@ -86,6 +93,7 @@ def make_plan(expansion: Expansion, run_folder: Path, retry_failed: bool = False
                 folder=folder,
                 tasks=[task.model_copy(update={"number": number}) for number, task in enumerate(batch)],
                 after=sorted({name for task in batch for name in _jobs_before(task.point, job_of)}),
+                in_allocation=batch[0].point.host.get("scheduler") == "slurm" and not site.submits,
                 timed=registry.experiment(batch[0].point.kind).timed,
             )
             jobs.append(job)
@@ -93,14 +101,19 @@ def make_plan(expansion: Expansion, run_folder: Path, retry_failed: bool = False
     return Plan(expansion, info, store, folder, jobs)
 
 
-def _why_unreachable(point: Point) -> str | None:
-    """This machine must never be timed under another one's name."""
-    if point.host.get("scheduler") == "slurm":
-        return f"its host is a Slurm partition, which this run cannot reach from {socket.gethostname()}"
-    pattern, here = point.host.get("hostname"), socket.gethostname()
-    if pattern and not any(fnmatch.fnmatch(name.lower(), pattern.lower()) for name in (here, here.split(".")[0])):
-        return f"its host is '{pattern}', and this run is on {here}"
-    return None
+def _skip_what_is_out_of_reach(points: list[Point], site: Site, targets: Sequence[str]) -> None:
+    known = list(dict.fromkeys(point.target for point in points))
+    for name in targets:
+        if name not in known:
+            raise InputError(f"--target: nothing in the study runs on '{name}'", fix=did_you_mean(name, known))
+    hosts: dict[str, Host] = {}
+    for point in points:
+        if targets and point.target not in targets:
+            point.skip = "--target left it to another run"
+        if not point.skip:
+            if (key := json.dumps(point.host)) not in hosts:
+                hosts[key] = Host.model_validate(point.host)
+            point.skip = site.why_unreachable(hosts[key], point.resources)
 
 
 def _has_failed(point: Point, key: str, store: Store) -> bool:
@@ -122,8 +135,10 @@ def _batches(tasks: list[Task]) -> list[list[Task]]:
     batches = []
     for group in groups.values():
         first = group[0].point
-        side_by_side = 1 if registry.experiment(first.kind).timed else usable_cores() // first.resources.threads
-        count = min(len(group), max(side_by_side, math.ceil(len(group) / MAX_POINTS_IN_A_JOB)))
+        host = Host.model_validate(first.host)
+        is_spread = host.scheduler == "local" and not registry.experiment(first.kind).timed
+        side_by_side = usable_cores() // first.resources.threads if is_spread else 1
+        count = min(len(group), max(side_by_side, math.ceil(len(group) / host.points_per_job)))
         # Dealt out in turn, as neighbours in a sweep cost about the same.
         batches += [group[start::count] for start in range(count)]
     return batches
@@ -144,7 +159,7 @@ def _selector(text: str, expansion: Expansion) -> Callable[[Point], bool]:
             continue
         try:
             experiment = registry.experiment(own[0].kind)
-            conditions = read_conditions(written, experiment, expansion.settings[name], more=("repeat",))
+            conditions = read_conditions(written, experiment, expansion.settings[name], more=("repeat", "node"))
         except InputError as error:
             problem = str(error)  # it may well be meant for another experiment
             continue

@@ -1,5 +1,6 @@
 """A point: one parameter set on one target in one repeat."""
 
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -30,14 +31,18 @@ class Point(BaseModel):
     params: dict[str, Any]  # as records show them
     values: dict[str, Any]  # as the worker validates them, with absolute paths
     settings: dict[str, Any]  # `set`, as written
-    inputs: dict[str, tuple[str, str]]  # name: path and digest
+    inputs: dict[str, tuple[str, str]]  # of the parameters and of the facets that it reads, by name: path and digest
     sources: dict[str, Source]  # by parameter
     described_target: dict[str, Any]  # with `set` applied
 
     host: dict[str, Any]
+    image_digest: str | None
     resources: Resources
     time_limit_s: float
     skip: str | None = None  # why this run cannot run it
+
+    def files(self) -> list[Path]:
+        return [Path(path) for path, _ in self.inputs.values()]
 
     def describe(self, names: list[str]) -> str:
         settings = [f"{name}={show(self.params[name])}" for name in names if name in self.params]

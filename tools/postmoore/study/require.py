@@ -1,6 +1,6 @@
 """Reads a study's `require` section. The report judges it."""
 
-from typing import Any
+from typing import Any, Literal
 
 from postmoore.core import registry
 from postmoore.core.errors import InputError, did_you_mean
@@ -21,6 +21,10 @@ class RequirementKeys(Model):
     """The experiment whose records are judged."""
     where: dict[str, Any] = {}
     """Selects rows by target and parameters. Every selected row must keep the limits."""
+    statistic: Literal["median", "p99", "every_node"] = "median"
+    """What must keep them: the median, the 99th percentile, or with `each: node` the median on every node."""
+    against: str | dict[str, Any] | None = None
+    """Makes the limits ratios to a reference: `baseline`, a target, or `target`, `experiment` and parameters."""
     allow_predictions: bool = False
     """Lets simulated and modelled records establish the requirement."""
 
@@ -38,12 +42,20 @@ def _read(written: dict[str, Any], expansion: Expansion, experiments: dict[str, 
         raise error_at(name, f"there is no experiment '{name}'", did_you_mean(name, experiments))
     metrics = experiments[keys.experiment].metrics
     where = _where(written.get("where", {}), keys.experiment, expansion)
+    against = _against(written["against"], keys.experiment, expansion) if keys.against else {}
+    entry = next(entry for entry in expansion.study.entries if entry.name == keys.experiment)
+    if keys.statistic == "every_node" and not entry.keys.each:
+        raise error_at(written["statistic"], f"'{keys.experiment}' does not run on every node", "Give it `each: node`.")
     requirements = []
     for metric in (key for key in written if key not in own):
         if metric not in metrics:
             raise error_at(metric, f"unknown metric '{metric}'", did_you_mean(metric, [*metrics, *own]))
-        limits = _limits(metric, written[metric], metrics[metric].unit)
-        requirements.append(Requirement.model_validate(keys.model_dump() | limits | {"where": where, "metric": metric}))
+        limits = _limits(metric, written[metric], "×" if against else metrics[metric].unit)
+        requirements.append(
+            Requirement.model_validate(
+                keys.model_dump() | limits | {"where": where, "against": against, "metric": metric}
+            )
+        )
     if not requirements:
         raise error_at(
             written,
@@ -55,12 +67,27 @@ def _read(written: dict[str, Any], expansion: Expansion, experiments: dict[str, 
 
 def _where(written: dict[str, Any], name: str, expansion: Expansion) -> Conditions:
     experiment = registry.experiment(expansion.points[name][0].kind)
-    where = read_conditions(written, experiment, expansion.settings[name], more=experiment.coordinates)
+    where = read_conditions(written, experiment, expansion.settings[name], more=(*experiment.coordinates, "node"))
     known = [*{point.target: None for point in expansion.all_points()}, *expansion.study.library.names()]
     for target in where.get(TARGET, []):
         if target not in known:
             raise error_at(target, f"unknown target '{target}'", did_you_mean(target, known))
     return where
+
+
+def _against(written: Any, name: str, expansion: Expansion) -> Conditions:
+    if written == "baseline":
+        if expansion.study.keys.baseline is None:
+            raise error_at(written, "the study names no baseline", "Add `baseline: TARGET` at the top.")
+        return {TARGET: [expansion.study.keys.baseline]}
+    if isinstance(written, str):
+        written = {"experiment" if written in expansion.points else TARGET: written}
+    other = written.get("experiment", name)
+    if not isinstance(other, str) or other not in expansion.points:
+        raise error_at(other, f"there is no experiment '{other}'", did_you_mean(other, expansion.points))
+    against = _where({key: value for key, value in written.items() if key != "experiment"}, other, expansion)
+    # Another setting is looked for in the same experiment, and another target in any.
+    return against | ({"experiment": [other]} if "experiment" in written or TARGET not in against else {})
 
 
 def _limits(metric: str, written: Any, unit: str) -> dict[str, float]:

@@ -1,32 +1,41 @@
 """What Snakemake starts for each job: keeps a worker going, and turns its crashes and hangs into records."""
 
+import json
 import os
+import shutil
 import signal
 import sys
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from postmoore.core import registry
 from postmoore.core.errors import RunError, describe_os_error
 from postmoore.core.launch import PYTHON, Resources, launch
+from postmoore.core.provenance import describe_machine
 from postmoore.core.records import Result
 from postmoore.core.units import format_quantity
+from postmoore.study import slurm
 from postmoore.study.jobs import Job, Task
 from postmoore.study.sources import resolve
 from postmoore.study.store import LOG, Store
-from postmoore.study.worker import PARTIAL, provenance_of
+from postmoore.study.worker import PARTIAL, PROVENANCE, provenance_of
 
 
 def run_job(job: Job) -> None:
     job.file(".progress").touch()
+    for task in _remaining(job):  # where this job is a retry
+        shutil.rmtree(job.staging(task), ignore_errors=True)
+    machine = {} if job.in_allocation else describe_machine()
     while _remaining(job):
         problem = _run_worker(job)
         if remaining := _remaining(job):
             # A worker that died between two points could not start, and would fail the same way for all.
             has_started = job.staging(remaining[0]).exists()
-            fail_tasks(job, remaining[:1] if has_started else remaining, problem)
+            fail_tasks(job, remaining[:1] if has_started else remaining, problem, machine)
     job.file(".done").touch()
 
 
@@ -38,16 +47,23 @@ def _remaining(job: Job) -> list[Task]:
 def _run_worker(job: Job) -> str:
     """Returns what went wrong, in case it leaves points undone."""
     point, host = job.first, job.host
+    resources = Resources(threads=point.resources.threads)
     if registry.experiment(point.kind).launches:
         host = host.model_copy(update={"image": None})
-    inputs = [Path(path) for task in job.tasks for path, _ in task.point.inputs.values()]
+    # The shell of an allocation may be on the login node. In a batch script, ranks are started from where we are.
+    if job.in_allocation and not ((point.resources.ranks or 1) > 1 and "SLURMD_NODENAME" in os.environ):
+        slurm.remember_allocation()
+        options = ("--mpi=none", *slurm.step_options(host))
+        host = host.model_copy(update={"launcher": "srun", "launcher_args": options})
+        resources = Resources(ranks=1, threads=resources.threads)
+    inputs = [path for task in job.tasks for path in task.point.files()]
     try:
         outcome = launch(
             [PYTHON, "-P", "-m", "postmoore.study.worker", str(job.file(".json"))],
             host,
             output=job.file(".log"),
             time_limit_s=point.time_limit_s,
-            resources=Resources(threads=point.resources.threads),
+            resources=resources,
             binds=[job.run_folder, *inputs],
             progress=lambda: (
                 job.file(".progress").stat().st_size,
@@ -61,16 +77,19 @@ def _run_worker(job: Job) -> str:
     return f"its process {outcome.problem or 'exited with status 0 before it had finished'}"
 
 
-def fail_tasks(job: Job, tasks: Sequence[Task], problem: str) -> None:
+def fail_tasks(job: Job, tasks: Sequence[Task], problem: str, machine: dict[str, Any], quote_log: bool = True) -> None:
     """Stores a failed attempt for each task, with the results and the log that it had got to."""
     store = Store(job.run_folder)
-    job_log = job.file(".log").read_bytes()[-20_000:] if job.file(".log").exists() else b""
+    logs = [job.file(suffix) for suffix in (".log", ".runner.log")]
+    job_log = b"".join(log.read_bytes()[-20_000:] for log in logs if log.exists())
     for task in tasks:
         resolved, folder = resolve(task.point, store), job.staging(task)
         if resolved.obstacle or store.attempts(resolved.key) > task.attempts_before:
             job.note_done(task, "skipped" if resolved.obstacle else "kept")
             continue
-        last_words = [] if folder.exists() else job_log.decode(errors="replace").strip().splitlines()[-1:]
+        last_words = (
+            [] if folder.exists() or not quote_log else job_log.decode(errors="replace").strip().splitlines()[-1:]
+        )
         folder.mkdir(exist_ok=True)
         with (folder / LOG).open("ab") as log:
             log.write(job_log)
@@ -79,7 +98,11 @@ def fail_tasks(job: Job, tasks: Sequence[Task], problem: str) -> None:
         results = [Result.model_validate_json(line) for line in whole_lines]
         results.append(Result(status="failed", message=": ".join([problem, *last_words])))
         partial.unlink(missing_ok=True)
-        store.commit(task.point, resolved.key, folder, results, provenance_of(task.point))
+        provenance = machine | provenance_of(task.point)
+        with suppress(OSError, ValueError):
+            provenance = json.loads((folder / PROVENANCE).read_text())
+            (folder / PROVENANCE).unlink()
+        store.commit(task.point, resolved.key, folder, results, provenance)
         job.note_done(task, "failed")
 
 

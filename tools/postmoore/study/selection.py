@@ -52,7 +52,7 @@ def _coordinate(name: str, value: Any) -> Any:
         except InputError as error:
             raise error_at(value, f"{name}: {error.cause}", error.fix) from error
     with suppress(InputError):
-        return parse_quantity(value)
+        return value if name == "node" else parse_quantity(value)
     return value
 
 

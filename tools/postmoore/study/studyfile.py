@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, Field
 
@@ -26,8 +26,8 @@ class StudyKeys(Model):
     """The study's own targets, by name. A list instead names the targets of experiments that name none."""
     baseline: str | None = None
     """The target with which the others are compared."""
-    run_on: str = "local"
-    """The target whose host runs the experiments that are not measured."""
+    run_on: str | None = None
+    """The target whose host runs what is not measured. Without it, `local`, or `cluster` with that profile."""
     experiments: Annotated[dict[str, dict[str, Any]], Field(min_length=1)]
     """The experiments, by name."""
     require: Annotated[list[dict[str, Any]], OneOrMore] = []
@@ -47,6 +47,8 @@ class EntryKeys(Model):
     """Names of targets, paths of target files, or `{from: EXPERIMENT}`."""
     repeats: Annotated[Count, Field(ge=1)] = 1
     """How often to run each point, each time in a new process."""
+    each: Literal["node"] | None = None
+    """Runs each point once on every node of the target."""
     time_limit: Annotated[Seconds, Field(gt=0)] | None = None
     """The time that one point may take. Without it, the host's."""
     cases: Annotated[list[dict[str, Any]], OneOrMore] = []

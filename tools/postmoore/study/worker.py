@@ -1,5 +1,6 @@
 """Runs a job's points one after another, inside the image where there is one, and stores each as it ends."""
 
+import json
 import os
 import platform
 import sys
@@ -10,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from postmoore import __version__
 from postmoore.core import registry
 from postmoore.core.context import Context
 from postmoore.core.errors import InputError, RunError, Unavailable, describe_os_error
@@ -19,6 +21,7 @@ from postmoore.core.models import validate
 from postmoore.core.provenance import describe_machine, now
 from postmoore.core.records import Result, to_lines
 from postmoore.core.targets import Target, TargetLibrary, build_target
+from postmoore.study import slurm
 from postmoore.study.jobs import Job, Task
 from postmoore.study.points import TARGET, Point
 from postmoore.study.sources import Resolved, resolve
@@ -26,9 +29,14 @@ from postmoore.study.store import BAD_INPUT, CAUSE, LOG, UNAVAILABLE, Store
 
 # Results are written here as they come, so that those before a crash survive it.
 PARTIAL = "partial.jsonl"
+PROVENANCE = "provenance.json"
 
 
 def work(job: Job) -> None:
+    if job.version != __version__:
+        sys.exit(f"the image has postmoore {__version__}, and this run {job.version}")
+    if registry.experiment(job.first.kind).launches:
+        slurm.restore_allocation()
     store, done = Store(job.run_folder), job.done()
     for task in job.tasks:
         if task.number not in done:
@@ -43,27 +51,31 @@ def _run_task(job: Job, task: Task, store: Store) -> str:
         return "kept"
     folder = job.staging(task)
     folder.mkdir()
-    provenance, start = provenance_of(point), time.monotonic()
+    provenance = describe_machine(tuple(job.host.environment)) | provenance_of(point)
+    provenance["versions"] = {"python": platform.python_version()} | registry.tool_versions(point.kind)
+    start = time.monotonic()
     provenance["inputs"] |= {
         point.params.get(name, point.target): digest_of(path) for name, path in resolved.files.items()
     }
+    # If this process dies, its failure is stored from elsewhere, and must still describe this node.
+    (folder / PROVENANCE).write_text(json.dumps(provenance))
     results = []
     with _output_to(folder / LOG), (folder / PARTIAL).open("w") as partial:
         for result in _results(point, resolved, folder, provenance):
             results.append(result)
             print(result.model_dump_json(), file=partial, flush=True)
-    (folder / PARTIAL).unlink()
+    for name in (PARTIAL, PROVENANCE):
+        (folder / name).unlink()
     store.commit(point, resolved.key, folder, results, provenance | {"wall_s": round(time.monotonic() - start, 3)})
     statuses = {result.status for result in results}
     return next(status for status in ("failed", "ok", "skipped") if status in statuses)
 
 
 def provenance_of(point: Point) -> dict[str, Any]:
-    host = Host.model_validate(point.host)
-    return describe_machine(tuple(host.environment)) | {
+    """The part that does not depend on where it runs."""
+    return {
         "started": now(),
-        "versions": {"python": platform.python_version()} | registry.tool_versions(point.kind),
-        "image": digest_of(host.image) if host.image else None,
+        "image": point.image_digest,
         "inputs": {name: digest for name, (_, digest) in point.inputs.items()},
         "command": command_of(point),
         "seed": None,
@@ -123,7 +135,7 @@ def _call(point: Point, resolved: Resolved, folder: Path, provenance: dict[str, 
         repeat=point.repeat,
         seed=None if seed is None else seed + point.repeat,
         time_limit_s=point.time_limit_s,
-        inputs=[*(Path(path) for path, _ in point.inputs.values()), *made.values()],
+        inputs=[*point.files(), *made.values()],
         versions=provenance["versions"],
         commands=provenance.setdefault("launched", []),
     )

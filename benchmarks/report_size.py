@@ -1,0 +1,63 @@
+"""Time, size and responsiveness of the report for 100,000 compress.eval records on two targets."""
+
+import itertools
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from pairs import seconds
+from playwright.sync_api import sync_playwright
+
+from postmoore.core.records import to_lines
+from postmoore.core.runfolder import read_run
+
+
+def write_run(folder: Path) -> None:
+    """Copies of one real record, with other parameters and random numbers."""
+    sample = "package:iris_sample_data/sample_data/hybrid_height.nc"
+    command = ["compress", "eval", sample, "--range-tol", "1e-3", "--codec", "sz3", "--results", str(folder)]
+    subprocess.run([sys.executable, "-m", "postmoore", *command], check=True, capture_output=True)
+    (real,), generator = read_run(folder).records, random.Random(1)
+    sweep = itertools.product(("old", "new"), range(500), ("sz3", "zfp", "sperr", "bitround"), range(5), range(5))
+    records = []
+    for target, file, codec, level, repeat in sweep:
+        noisy = {
+            name: value * generator.uniform(0.9, 1.1)
+            for name, value in real.metrics.items()
+            if isinstance(value, float)
+        }
+        changes = {
+            "id": f"{generator.getrandbits(64):016x}",
+            "target": target,
+            "repeat": repeat,
+            "params": real.params | {"file": f"{file}.nc", "codec": codec, "range_tol": 10.0 ** -(level + 1)},
+            "metrics": real.metrics | noisy,
+            "samples": {
+                name: [noisy[name] * generator.uniform(0.98, 1.02) for _ in own] for name, own in real.samples.items()
+            },
+        }
+        records.append(real.model_copy(update=changes))
+    (folder / "records.jsonl").write_text(to_lines(records))
+
+
+with tempfile.TemporaryDirectory() as temporary, sync_playwright() as playwright:
+    write_run(Path(temporary))
+    page_file, before = Path(temporary) / "report.html", os.times()
+    wall = seconds(
+        lambda: subprocess.run([sys.executable, *sys.argv[1:], "-m", "postmoore", "report", temporary], check=True)
+    )
+    cpu = sum(os.times()[2:4]) - sum(before[2:4])
+    print(f"Rendering: {wall:.1f} s ({cpu:.1f} s of processor time), {page_file.stat().st_size / 1e6:.1f} MB")
+    page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    table = page.locator("h3:has-text('The smallest output') ~ .scroll").first
+    steps = {
+        "Loading": lambda: page.goto(page_file.as_uri()),
+        "Sorting a table": lambda: table.locator("th").nth(4).click(),
+        "Opening a record": lambda: (table.locator("a").first.click(), page.wait_for_selector("dialog[open]")),
+    }
+    for name, step in steps.items():
+        print(f"{name}: {seconds(step):.2f} s")

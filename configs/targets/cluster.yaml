@@ -1,0 +1,3 @@
+description: The default partition of this machine's Slurm
+host:
+  scheduler: slurm

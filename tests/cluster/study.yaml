@@ -1,0 +1,17 @@
+# Every tool, on two partitions. The test leaves out those whose image was not built.
+name: every-tool
+baseline: old
+run_on: new
+targets:
+  old: {host: {partition: old, constraint: ib, launcher_args: --mpi=pmi2, time: 20min}}
+  new: {host: {partition: new, memory: 4G, environment: {SITE: test}, slurm_args: --nice=1}}
+experiments:
+  compress:
+    kind: compress.eval
+    targets: [old, new]
+    file: "data, far away/field.npy"
+    range_tol: [1e-2, 1e-3]
+    codec: [sz3, zfp]
+    samples: 3
+  allreduce: {kind: collectives.run, targets: old, nodes: 2, ranks: 2, sizes: [8B, 1KiB], budget: 0.05}
+  startup: {kind: node.startup, targets: old, samples: 3}

@@ -1,0 +1,193 @@
+"""What the report opens with: the targets against the baseline, and the requirements."""
+
+import statistics
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from postmoore.core.output import show
+from postmoore.core.records import WARNING, Record
+from postmoore.core.runfolder import Run
+from postmoore.report.comparison import Comparison, Pair
+from postmoore.report.document import Cell, Grid, Item, Paragraph, Text, marked_with_origins, with_origins, words
+from postmoore.report.requirements import judge
+from postmoore.report.rows import Row, varying_params
+
+MOST_ROWS = 1000
+_MOST_CITED = 50
+_RANGES = "A result is the range over the rows, without those that carry a warning unless all do."
+_STYLES = {"met": "good", "better": "good", "not met": "bad", "worse": "bad", "not established": "unsure"}
+_SIGNS = {"met": "✓", "not met": "✕", "not established": "?"}
+
+
+def answer(run: Run, comparisons: list[Comparison]) -> Iterator[Item]:
+    yield from _overall(run, comparisons)
+    if comparisons:
+        yield _headlines(run, comparisons)
+    if run.info.requirements:
+        rows = [
+            [
+                words(f"{_SIGNS[v.outcome]} {v.outcome}", _STYLES[v.outcome]),
+                words(v.statement),
+                [Text(v.reason, v.records)],
+            ]
+            for v in (judge(requirement, run) for requirement in run.info.requirements)
+        ]
+        yield Grid("Requirements", ["Verdict", "Requirement", "Evidence"], rows)
+    yield from _value_for_money(run, comparisons)
+
+
+def _value(row: Row, metric: str) -> Text:
+    jobs = row.jobs(metric)
+    value = statistics.median(record.metrics[metric] for record in jobs)
+    return Text(show(value, row.info.metrics[metric].unit), jobs, metric if len(jobs) == 1 else None, value)
+
+
+def _evidence(pairs: Sequence[Pair], metric: str) -> list[Record]:
+    """Some of the records behind a ratio, with every origin among them."""
+    records = [r for pair in pairs if pair.partner for r in (pair.row.jobs(metric)[0], pair.partner.jobs(metric)[0])]
+    return [*records[:_MOST_CITED], *{record.origin: record for record in records[_MOST_CITED:]}.values()]
+
+
+def _times(gain: float | None, records: Sequence[Record]) -> Cell:
+    return (
+        []
+        if gain is None
+        else [Text(f"{gain:#.3g}".rstrip(".") + "×" if gain < 1000 else f"{gain:,.0f}×", records, order=gain)]
+    )
+
+
+def _worst(comparison: Comparison) -> Cell:
+    gains = [(pair.difference.gain, pair) for pair in comparison.pairs if pair.difference and pair.difference.gain]
+    if not gains:
+        return []
+    gain, pair = min(gains, key=lambda each: each[0])
+    return _times(gain, _evidence([pair], comparison.metric))
+
+
+def _tally(pairs: Sequence[Pair]) -> Cell:
+    counts = Counter(pair.difference.outcome if pair.difference else "not comparable" for pair in pairs)
+    if len(pairs) == 1:
+        only = pairs[0]
+        text = only.difference.verdict if only.difference else f"not comparable: {only.obstacle}"
+    else:
+        text = ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common())
+    return words(text, _STYLES.get(next(iter(counts)), "") if len(counts) == 1 else "")
+
+
+def _span(comparison: Comparison) -> Cell:
+    """The range over the rows. Results with a warning stay out of it, unless all have one."""
+    rows = [pair.row for pair in comparison.pairs]
+    sound = [row for row in rows if not any(WARNING in record.labels for record in row.records)]
+
+    def middle(row: Row) -> float:
+        return statistics.median(record.metrics[comparison.metric] for record in row.jobs(comparison.metric))
+
+    low, high = (_value(end(sound or rows, key=middle), comparison.metric) for end in (min, max))
+    return [
+        *([low] if low.text == high.text else [low, Text(" to "), high]),
+        *([] if sound else [Text(" (see warnings)")]),
+    ]
+
+
+def _headlines(run: Run, comparisons: list[Comparison]) -> Grid:
+    headings = ["Experiment", "Metric", "Target", "Rows", "Result", "Gain", "Worst case", "Verdict"]
+    rows = []
+    for each in comparisons:
+        metric = run.info.experiments[each.experiment].metrics[each.metric]
+        label = metric.label + (f" ({metric.better} is better)" if metric.better else "")
+        row = [words(each.experiment), words(label), words(each.target), words(f"{len(each.pairs):,}"), _span(each)]
+        if each.baseline is None:
+            rivals = [other for other in comparisons if other.experiment == each.experiment and other.baseline]
+            rows.append([*row, [], [], words("baseline" if rivals or each.target == run.info.baseline else "")])
+        else:
+            rows.append(
+                [*row, _times(each.mean_gain, _evidence(each.pairs, each.metric)), _worst(each), _tally(each.pairs)]
+            )
+    if all(each.baseline is None for each in comparisons):
+        return Grid("Headline results", *with_origins(headings[:5], [row[:5] for row in rows]), _RANGES)
+    note = (
+        "A gain above 1 is better than the baseline. It is the geometric mean over the rows that both targets have. "
+        "Only a verdict of better or worse means that the statistics support it. " + _RANGES
+    )
+    return Grid("Targets against the baseline", *with_origins(headings, rows), note)
+
+
+def _by_target(comparisons: list[Comparison]) -> dict[tuple[str, str], list[Comparison]]:
+    """Each experiment counts once, with its first headline metric."""
+    found: dict[tuple[str, str], dict[str, Comparison]] = {}
+    for each in comparisons:
+        if each.baseline and each.gains:
+            found.setdefault((each.target, each.baseline), {}).setdefault(each.experiment, each)
+    return {place: list(own.values()) for place, own in found.items()}
+
+
+def _overall(run: Run, comparisons: list[Comparison]) -> Iterator[Paragraph]:
+    for (target, baseline), own in _by_target(comparisons).items():
+        if len(own) < 2 and not run.info.baseline:
+            continue
+        worst = min(own, key=lambda each: min(each.gains))
+        records = [record for each in own for record in _evidence(each.pairs, each.metric)]
+        mean = statistics.geometric_mean(each.mean_gain or 1 for each in own)
+        pairs = [pair for each in own for pair in each.pairs]
+        is_real = any(pair.difference.is_real for pair in pairs if pair.difference)
+        parts = [
+            Text(
+                f"{target} against {baseline}: {'a gain of' if is_real else 'no real difference is shown. The gain reads'} "
+            ),
+            *_times(mean, records),
+            Text(f", as the geometric mean over {', '.join(each.experiment for each in own)}. The worst case is "),
+            *_worst(worst),
+            Text(f", in {worst.experiment}. Rows: {_tally(pairs)[0].text}."),
+        ]
+        yield Paragraph(marked_with_origins(parts), "note")
+
+
+def _value_for_money(run: Run, comparisons: list[Comparison]) -> Iterator[Grid]:
+    rows: list[list[Cell]] = []
+    for (target, baseline), own in _by_target(comparisons).items():
+        mine, theirs = (run.info.targets.get(name, {}) for name in (target, baseline))
+        shares = [mine[key] / theirs[key] if mine.get(key) and theirs.get(key) else None for key in ("price", "power")]
+        if mine.get("currency") != theirs.get("currency"):
+            shares[0] = None
+        lines = [
+            (each.experiment, each.mean_gain or 1, _evidence(each.pairs, each.metric), _tally(each.pairs))
+            for each in own
+        ]
+        if len(own) > 1:
+            mean = statistics.geometric_mean(line[1] for line in lines)
+            lines.append(("all (geometric mean)", mean, [r for line in lines for r in line[2]], []))
+        for name, gain, records, verdict in lines if any(shares) else ():
+            adjusted = [_times(share and gain / share, records) for share in shares]
+            rows.append([words(f"{target} against {baseline}"), words(name), _times(gain, records), *adjusted, verdict])
+    if rows:
+        headings = ["Target", "Experiment", "Gain", "Gain per cost", "Gain per watt", "Verdict on the gain"]
+        note = "Price and power are as the target files state them, not measured. Prices compare only in one currency."
+        yield Grid("Per cost and per watt", *with_origins(headings, rows), note)
+
+
+def row_by_row(comparisons: list[Comparison]) -> Iterator[Grid]:
+    """The details behind one experiment's headline."""
+    for metric in dict.fromkeys(each.metric for each in comparisons):
+        pairs = [pair for each in comparisons if each.metric == metric and each.baseline for pair in each.pairs]
+        if not pairs:
+            continue
+        names = varying_params([pair.row for pair in pairs])
+        pairs.sort(key=lambda pair: (pair.difference and pair.difference.gain) or float("inf"))
+        rows: list[list[Cell]] = [
+            [
+                words(pair.row.first.target),
+                words(pair.row.describe(names)),
+                [_value(pair.row, metric)],
+                [_value(pair.partner, metric)] if pair.partner else [],
+                _times(pair.difference.gain if pair.difference else None, _evidence([pair], metric)),
+                words(f"{len(pair.row.jobs(metric))} and {len(pair.partner.jobs(metric))}" if pair.partner else ""),
+                _tally([pair]),
+            ]
+            for pair in pairs[:MOST_ROWS]
+        ]
+        label = pairs[0].row.info.metrics[metric].label
+        headings = ["Target", "Row", label, "Baseline", "Gain", "Jobs", "Verdict"]
+        note = (
+            f"The worst {MOST_ROWS:,} of {len(pairs):,} rows." if len(pairs) > MOST_ROWS else "The worst comes first."
+        )
+        yield Grid(f"{label} against the baseline", *with_origins(headings, rows), note, folded=len(rows) > 12)

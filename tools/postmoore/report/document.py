@@ -1,0 +1,109 @@
+"""The report before it has a format: text that knows its records. The page, PDF and summary all show this."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from postmoore.core.records import Record
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    text: str
+    records: Sequence[Record] = ()  # that it comes from
+    metric: str | None = None  # set where the text is this metric of the first record, and nothing else
+    order: float | None = None  # set for numbers
+    style: str = ""  # good, bad or unsure
+
+    @property
+    def origins(self) -> list[str]:
+        return sorted({record.origin for record in self.records}) if self.order is not None else []
+
+
+Cell = Sequence[Text]
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    parts: Sequence[Text]
+    level: str = "plain"  # or note, warning or failure
+    log: str = ""
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+    folded: bool = False
+
+    @property
+    def numeric(self) -> list[bool]:
+        columns = range(len(self.headings))
+        return [any(text.order is not None for row in self.rows for text in row[column]) for column in columns]
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    svg: str
+    records: Sequence[Record]
+    note: str = ""
+
+    @property
+    def origins(self) -> list[str]:
+        return sorted({record.origin for record in self.records})
+
+
+Item = Paragraph | Grid | Figure
+
+
+@dataclass(frozen=True)
+class Part:
+    title: str
+    anchor: str
+    items: Sequence[Item]
+    subtitle: str = ""
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    description: str
+    counts: dict[str, int]  # of records, by status
+    dates: str
+    parts: Sequence[Part] = field(default_factory=list)
+
+    def texts(self) -> Iterator[Text]:
+        for item in (item for part in self.parts for item in part.items):
+            if isinstance(item, Paragraph):
+                yield from item.parts
+            elif isinstance(item, Grid):
+                yield from (text for row in item.rows for cell in row for text in cell)
+
+
+def words(text: str, style: str = "") -> Cell:
+    return [Text(text, style=style)]
+
+
+def with_origins(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> tuple[list[str], list[list[Cell]]]:
+    """Adds a column for the origin of each row's numbers. Where they differ within a row, it follows each number."""
+    origins = [sorted({origin for cell in row for text in cell for origin in text.origins}) for row in rows]
+    if not any(origins):
+        return list(headings), [list(row) for row in rows]
+    marked = [
+        [*(map(marked_with_origins, row) if len(own) > 1 else row), words(", ".join(own), "origin")]
+        for row, own in zip(rows, origins, strict=True)
+    ]
+    return [*headings, "Origin"], marked
+
+
+def marked_with_origins(texts: Sequence[Text]) -> list[Text]:
+    marked = []
+    for text in texts:
+        marked += [text, Text(f" ({' against '.join(_in_order(text))})", style="origin")] if text.origins else [text]
+    return marked
+
+
+def _in_order(text: Text) -> list[str]:
+    return list(dict.fromkeys(record.origin for record in text.records))

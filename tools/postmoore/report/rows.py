@@ -1,0 +1,109 @@
+"""A row is one question put to one target, with all the jobs that answered it. Rows are matched by `params`."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from postmoore.core.output import show, unit_for
+from postmoore.core.records import Record
+from postmoore.core.runfolder import ExperimentInfo, RunInfo
+
+NODE = "node"
+
+
+@dataclass
+class Row:
+    params: dict[str, Any]
+    info: ExperimentInfo
+    records: list[Record] = field(default_factory=list)  # repeats and nodes, whatever their status
+
+    @property
+    def first(self) -> Record:
+        return self.records[0]
+
+    def jobs(self, metric: str) -> list[Record]:
+        return [record for record in self.records if record.status == "ok" and metric in record.metrics]
+
+    def describe(self, names: Iterable[str]) -> str:
+        values = self.params | {"target": self.first.target}
+        return ", ".join(f"{n} {show(values[n], unit_for(n, self.info), 10)}" for n in names if n in values)
+
+
+def _key(params: Mapping[str, Any]) -> tuple[Any, ...]:
+    # As keys, 8 and 8.0 are the same, which they would not be as text.
+    return tuple(
+        sorted((k, json.dumps(v, sort_keys=True) if isinstance(v, list | dict) else v) for k, v in params.items())
+    )
+
+
+def rows_of(records: Iterable[Record], info: RunInfo, pool_nodes: bool = True) -> list[Row]:
+    rows: dict[tuple[Any, ...], Row] = {}
+    for record in records:
+        params = record.params
+        if pool_nodes and NODE in params:
+            params = {name: value for name, value in params.items() if name != NODE}
+        key = (record.experiment, record.target, record.origin, _key(params))
+        if key not in rows:
+            rows[key] = Row(params, info.experiments[record.experiment])
+        rows[key].records.append(record)
+    return list(rows.values())
+
+
+def varying_params(rows: Sequence[Row]) -> list[str]:
+    names = dict.fromkeys(name for row in rows for name in row.params)
+    return [name for name in names if any(row.params.get(name) != rows[0].params.get(name) for row in rows)]
+
+
+def family_of(info: ExperimentInfo) -> str:
+    return info.kind if info.match is None else info.kind.partition(".")[0]
+
+
+class Partners:
+    """Finds, among the rows of a reference, the one that answers the same question as a given row."""
+
+    def __init__(self, rows: Sequence[Row], ignored: Iterable[str] = ()) -> None:
+        self._rows, self._ignored = rows, set(ignored)
+        self._by_question: dict[tuple[Any, ...], list[Row]] = {}
+        self._exact: dict[tuple[Any, ...], list[Row]] = {}
+        for row in rows:
+            self._by_question.setdefault(self._question(row), []).append(row)
+            self._exact.setdefault((row.info.kind, _key(self._all(row))), []).append(row)
+
+    def _all(self, row: Row) -> dict[str, Any]:
+        return {name: value for name, value in row.params.items() if name not in self._ignored}
+
+    def _matched(self, row: Row) -> dict[str, Any]:
+        names = row.info.match
+        return {name: value for name, value in self._all(row).items() if names is None or name in names}
+
+    def _question(self, row: Row) -> tuple[Any, ...]:
+        return family_of(row.info), _key(self._matched(row))
+
+    def find(self, row: Row) -> Row | str:
+        """The partner, or the reason why the row is not comparable."""
+        own = self._all(row)
+        found = self._exact.get((row.info.kind, _key(own))) or self._by_question.get(self._question(row), [])
+        found = [other for other in found if other is not row]
+        for is_closer in (
+            lambda other: other.first.experiment == row.first.experiment,
+            lambda other: all(other.params.get(name, value) == value for name, value in own.items()),
+            lambda other: other.first.target == row.first.target,
+            lambda other: other.first.origin == row.first.origin,
+        ):
+            found = [other for other in found if is_closer(other)] or found
+        if len(found) > 1:
+            names = varying_params(found) or ["experiment or target"]
+            return f"{len(found)} rows of the reference match, which differ in {', '.join(names)}"
+        return found[0] if found else self._why_none(row)
+
+    def _why_none(self, row: Row) -> str:
+        own = self._matched(row)
+        # The nearest of a few rows explains it as well as the nearest of all.
+        relatives = [self._matched(other) for other in self._rows[:200] if family_of(other.info) == family_of(row.info)]
+        if not relatives:
+            return "the reference has no result of this kind"
+        differing = min(([n for n in own | other if own.get(n) != other.get(n)] for other in relatives), key=len)
+        return (
+            f"the reference has no row with the same {', '.join(differing)}" if differing else "it is its own reference"
+        )
