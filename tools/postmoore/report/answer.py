@@ -130,10 +130,9 @@ def _overall(run: Run, comparisons: list[Comparison]) -> Iterator[Paragraph]:
         mean = statistics.geometric_mean(each.mean_gain or 1 for each in own)
         pairs = [pair for each in own for pair in each.pairs]
         is_real = any(pair.difference.is_real for pair in pairs if pair.difference)
+        lead = "a gain of" if is_real else "no real difference is shown. The gain reads"
         parts = [
-            Text(
-                f"{target} against {baseline}: {'a gain of' if is_real else 'no real difference is shown. The gain reads'} "
-            ),
+            Text(f"{target} against {baseline}: {lead} "),
             *_times(mean, records),
             Text(f", as the geometric mean over {', '.join(each.experiment for each in own)}. The worst case is "),
             *_worst(worst),
