@@ -28,6 +28,22 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class _RowsOf(Sequence[Sequence[Cell]]):
+    """Made on demand, as the report shows only the first of very many."""
+
+    records: list[Record]
+    names: list[str]
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return list(_RowsOf(self.records[index], self.names))
+        return [Value(self.records[index], name) for name in self.names]
+
+
+@dataclass(frozen=True)
 class Table:
     title: str
     headings: Sequence[str]  # a metric's name becomes its label
@@ -47,7 +63,7 @@ class Table:
         """A row for each record. Columns that no record fills are left out."""
         records = list(records)
         names = [name for name in dict.fromkeys(columns) if any(r.get(name) is not None for r in records)]
-        return cls(title, names, [[Value(record, name) for name in names] for record in records], note, folded)
+        return cls(title, names, _RowsOf(records, names), note, folded)
 
 
 @dataclass(frozen=True)
@@ -82,14 +98,20 @@ class Section:
 def varying(records: Sequence[Record]) -> list[str]:
     """The names that tell the records apart: `target`, parameters, `repeat`."""
     names = ["target", *dict.fromkeys(name for record in records for name in record.params), "repeat"]
-    return [name for name in names if len({_hashable(record.get(name)) for record in records}) > 1]
+    first = {name: records[0].get(name) for name in names} if records else {}
+    return [name for name, value in first.items() if any(record.get(name) != value for record in records)]
 
 
 def grouped(records: Iterable[Record], names: Sequence[str]) -> list[list[Record]]:
     """Splits records by the values of `names`, in the order of first appearance."""
     groups: dict[tuple[Any, ...], list[Record]] = {}
     for record in records:
-        groups.setdefault(tuple(_hashable(record.get(name)) for name in names), []).append(record)
+        key = tuple(map(record.get, names))
+        try:
+            group = groups.setdefault(key, [])
+        except TypeError:  # a value is a list
+            group = groups.setdefault(tuple(map(_hashable, key)), [])
+        group.append(record)
     return list(groups.values())
 
 

@@ -1,5 +1,6 @@
 """Records: one result each, with its origin and provenance. docs/formats.md specifies them."""
 
+import gc
 import json
 from collections.abc import Iterable
 from pathlib import Path
@@ -73,10 +74,12 @@ class Record(Result):
 
     def get(self, name: str) -> Any:
         """The parameter, label, metric or field of that name, or None."""
-        for part in (self.params, self.labels, self.metrics):
-            if name in part:
-                return part[name]
-        return getattr(self, name) if name in _HEAD else None
+        fields = self.__dict__  # large reports call this millions of times, and a model's attributes are slow
+        if name in fields["params"]:
+            return fields["params"][name]
+        if name in fields["labels"]:
+            return fields["labels"][name]
+        return fields["metrics"].get(name, fields[name] if name in _HEAD else None)
 
     def to_line(self) -> str:
         fields = self.model_dump(mode="json")
@@ -94,7 +97,12 @@ def to_lines(records: Iterable[Record]) -> str:
 def read_records(path: Path) -> list[Record]:
     """Reads a records.jsonl file, or that of a run folder."""
     path = path / "records.jsonl" if path.is_dir() else path
-    return [_parse(text, path, line) for line, text in numbered_lines(path) if text.strip()]
+    # The collector would go through the growing list again and again, and find nothing.
+    gc.disable()
+    try:
+        return [_parse(text, path, line) for line, text in numbered_lines(path) if text.strip()]
+    finally:
+        gc.enable()
 
 
 def _parse(text: str, path: Path, line: int) -> Record:

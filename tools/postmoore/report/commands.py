@@ -1,5 +1,6 @@
 """report and diff."""
 
+import gc
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -50,6 +51,7 @@ def report(paths: Sequence[Path], output: Path | None, formats: Sequence[str]) -
         folder = output or usual
         files = {name: folder / FILE_NAMES[name] for name in (FILE_NAMES if "all" in formats else formats or ["html"])}
     with opened(paths, merge_into=folder) as run:
+        gc.freeze()  # the records stay to the end, and need not be searched for garbage
         exporter = Exporter(run)
         for name, path in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
