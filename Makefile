@@ -4,12 +4,14 @@ BIN := $(CURDIR)/.venv/bin
 CARGO := --manifest-path tools/native/Cargo.toml
 export PATH := $(BIN):$(PATH)
 export VIRTUAL_ENV := $(CURDIR)/.venv
+# Python then compiles each module once, on first use. Snakemake starts twice as fast.
+unexport PYTHONDONTWRITEBYTECODE
 # Without this, maturin tries to download Rust where cargo is missing.
 export MATURIN_NO_INSTALL_RUST := 1
 
 NATIVE_SOURCES := $(shell find tools/native -name target -prune -o \( -name '*.rs' -o -name '*.toml' \) -print)
 PIN := $(BIN)/uv pip compile pyproject.toml --no-header --no-annotate --universal --python-version 3.11
-IMAGE_EXTRAS := mpi
+IMAGE_EXTRAS := mpi quantum
 CONDA_HEAD := channels: [conda-forge, nodefaults]\ndependencies:\n  - python=3.11\n  - pip\n  - pip:\n
 
 .PHONY: report test test-cluster test-wheel lint format setup wheel pins reference
@@ -43,7 +45,7 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet uv
 
 .venv/.dependencies: envs/dev.txt | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --requirements envs/dev.txt
+	$(BIN)/uv pip install --quiet --requirements envs/dev.txt
 	touch $@
 
 .venv/.package: .venv/.dependencies pyproject.toml $(NATIVE_SOURCES)

@@ -14,4 +14,5 @@ experiments:
     codec: [sz3, zfp]
     samples: 3
   allreduce: {kind: collectives.run, targets: old, nodes: 2, ranks: 2, sizes: [8B, 1KiB], budget: 0.05}
+  noc: {kind: noc.run}
   startup: {kind: node.startup, targets: old, samples: 3}

@@ -209,7 +209,10 @@ def slowed(node):
             victims = []
             for process in psutil.process_iter():
                 with suppress(psutil.Error):
-                    if "postmoore.study.worker" in process.cmdline() and process.environ()["SLURMD_NODENAME"] == node:
+                    if (
+                        "postmoore.study.worker" in process.cmdline()
+                        and process.environ().get("SLURMD_NODENAME") == node
+                    ):
                         victims.append(process)
             for how, seconds in ((signal.SIGSTOP, 0.03), (signal.SIGCONT, 0)):
                 for process in victims:

@@ -48,8 +48,8 @@ class Experiment:
     timed: bool = False
     """Whether it needs the machine to itself."""
     resources: Callable[[Any], Resources] = lambda params: Resources()
-    launches: bool = False
-    """Whether `run` stays outside the image and starts its programs through `Context.launch`."""
+    launches: bool | Callable[[Any], bool] = False
+    """Whether `run` stays outside the image and starts programs through `Context.launch`, or for which parameters."""
     packages: tuple[str, ...] = ()
     """The distributions that it needs. Their versions are in each key and record."""
     extra: str | None = None

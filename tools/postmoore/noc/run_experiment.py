@@ -19,7 +19,7 @@ EXPERIMENT = Experiment(
     section=section,
     origin="simulated",
     facets=FACETS,
-    launches=True,
+    launches=lambda params: params.engine == "sst",
     packages=("numpy",),
     metrics={
         "simulated_time_s": Metric(label="Simulated time", better="lower"),

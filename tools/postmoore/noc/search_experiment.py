@@ -57,7 +57,7 @@ EXPERIMENT = Experiment(
     section=section,
     origin="simulated",
     facets=FACETS,
-    launches=True,
+    launches=lambda params: params.engine == "sst",
     packages=("numpy",),
     metrics={
         _LEAST: Metric(label="Least link bandwidth", better="lower"),

@@ -215,6 +215,7 @@ class _Expander:
                 host=place.host.model_dump(mode="json", exclude_defaults=True),
                 image_digest=place.software.get("image"),
                 resources=needs,
+                launches=experiment.launches(params) if callable(experiment.launches) else experiment.launches,
                 time_limit_s=entry.keys.time_limit or place.host.time_limit,
                 skip=place.skip,
             )

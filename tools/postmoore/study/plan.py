@@ -130,7 +130,7 @@ def _batches(tasks: list[Task]) -> list[list[Task]]:
     groups: dict[object, list[Task]] = {}
     for task in sorted(tasks, key=lambda task: task.point.repeat):
         point = task.point
-        key = (point.repeat, point.target, json.dumps(point.host), point.resources, point.time_limit_s)
+        key = (point.repeat, point.target, json.dumps(point.host), point.resources, point.launches, point.time_limit_s)
         groups.setdefault(key, []).append(task)
     batches = []
     for group in groups.values():

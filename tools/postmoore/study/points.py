@@ -38,6 +38,7 @@ class Point(BaseModel):
     host: dict[str, Any]
     image_digest: str | None
     resources: Resources
+    launches: bool
     time_limit_s: float
     skip: str | None = None  # why this run cannot run it
 

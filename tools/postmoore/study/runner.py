@@ -12,7 +12,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from postmoore.core import registry
 from postmoore.core.errors import RunError, describe_os_error
 from postmoore.core.launch import PYTHON, Resources, launch
 from postmoore.core.provenance import describe_machine
@@ -48,7 +47,7 @@ def _run_worker(job: Job) -> str:
     """Returns what went wrong, in case it leaves points undone."""
     point, host = job.first, job.host
     resources = Resources(threads=point.resources.threads)
-    if registry.experiment(point.kind).launches:
+    if point.launches:
         host = host.model_copy(update={"image": None})
     # The shell of an allocation may be on the login node. In a batch script, ranks are started from where we are.
     if job.in_allocation and not ((point.resources.ranks or 1) > 1 and "SLURMD_NODENAME" in os.environ):

@@ -20,7 +20,7 @@ from postmoore.core.files import digest_of, write_text
 from postmoore.core.models import validate
 from postmoore.core.provenance import describe_machine, now
 from postmoore.core.records import Result, to_lines
-from postmoore.core.targets import Target, TargetLibrary, build_target
+from postmoore.core.targets import About, Target, TargetLibrary, build_target
 from postmoore.study import slurm
 from postmoore.study.jobs import Job, Task
 from postmoore.study.points import TARGET, Point
@@ -35,7 +35,7 @@ PROVENANCE = "provenance.json"
 def work(job: Job) -> None:
     if job.version != __version__:
         sys.exit(f"the image has postmoore {__version__}, and this run {job.version}")
-    if registry.experiment(job.first.kind).launches:
+    if job.first.launches:
         slurm.restore_allocation()
     store, done = Store(job.run_folder), job.done()
     for task in job.tasks:
@@ -51,7 +51,7 @@ def _run_task(job: Job, task: Task, store: Store) -> str:
         return "kept"
     folder = job.staging(task)
     folder.mkdir()
-    provenance = describe_machine(tuple(job.host.environment)) | provenance_of(point)
+    provenance = describe_machine(tuple(point.host.get("environment", ()))) | provenance_of(point)
     provenance["versions"] = {"python": platform.python_version()} | registry.tool_versions(point.kind)
     start = time.monotonic()
     provenance["inputs"] |= {
@@ -131,7 +131,7 @@ def _call(point: Point, resolved: Resolved, folder: Path, provenance: dict[str, 
     context = Context(
         target=target_of(point, resolved),
         folder=folder,
-        host=Host.model_validate(point.host),
+        host=Host.model_validate(_as_seen_here(point.host, point)),
         repeat=point.repeat,
         seed=None if seed is None else seed + point.repeat,
         time_limit_s=point.time_limit_s,
@@ -150,9 +150,19 @@ def _call(point: Point, resolved: Resolved, folder: Path, provenance: dict[str, 
         raise RunError(f"{point.kind} gave no result")
 
 
+def _as_seen_here(host: dict[str, Any], point: Point) -> dict[str, Any]:
+    """From inside an image, its file cannot be seen."""
+    return host if point.launches else host | {"image": None}
+
+
 def target_of(point: Point, resolved: Resolved) -> Target:
     if TARGET not in resolved.files:
-        return build_target(point.target, point.described_target)
+        # Only the facets that are in its key. The files of the others need not even be in the image.
+        read = {*registry.experiment(point.kind).facets, *About.model_fields}
+        described = {name: facet for name, facet in point.described_target.items() if name in read}
+        if "host" in point.described_target:
+            described["host"] = _as_seen_here(point.described_target["host"], point)
+        return build_target(point.target, described)
     path = resolved.files[TARGET]
     made = TargetLibrary(path.parent).load(str(path)).with_settings(point.settings)
     return build_target(point.target, made.to_json())

@@ -1,0 +1,1 @@
+"""Instruction sets for quantum machines."""
