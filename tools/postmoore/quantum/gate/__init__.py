@@ -1,0 +1,1 @@
+"""Emit, decode, verify and compare instruction streams for gate-model quantum machines."""

@@ -1,0 +1,1 @@
+"""What the instruction formats of gate machines and annealers share: words, streams and format files."""
