@@ -6,6 +6,7 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that the command line starts quickly.
 _HOMES = {
+    "AnnealSolution": "quantum.anneal.api",
     "Chart": "core.blocks",
     "Context": "core.context",
     "Experiment": "core.experiment",
@@ -20,6 +21,9 @@ _HOMES = {
     "Table": "core.blocks",
     "Unavailable": "core.errors",
     "Value": "core.blocks",
+    "anneal_decode": "quantum.anneal.api",
+    "anneal_emit": "quantum.anneal.api",
+    "anneal_solve": "quantum.anneal.api",
     "load": "report.tables",
 }
 __all__ = list(_HOMES)

@@ -1,0 +1,1 @@
+"""Annealing instruction streams, and what their format costs in answers."""

@@ -1,0 +1,230 @@
+"""Problem files. They differ in sign, index base and whether off-diagonal entries count twice."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from postmoore.core.delimited import DecimalMark, read_delimited
+from postmoore.core.errors import InputError
+from postmoore.core.text import read_text
+from postmoore.quantum.anneal.problem import Indices, Problem, Quadratic, domain, from_dimod, max_cut
+from postmoore.quantum.anneal.triples import Triples, content, read_triples, whole_number
+
+MAX_VARIABLES = 50_000_000  # a header that claims more would fill the memory before a line is read
+_ASK = "Say which with --input-format (in a study: `input_format:`)."
+_VARTYPE = re.compile(r"\s*#.*?vartype\s*[:=]\s*(\w*)", re.IGNORECASE)
+# What libraries raise for a file of the wrong shape.
+_MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError, RuntimeError)
+
+
+def read_problem(
+    path: Path,
+    input_format: str | None = None,
+    maximize: bool | None = None,
+    vartype: str | None = None,
+    decimal: DecimalMark | None = None,
+) -> Problem:
+    try:
+        problem = _read(path, input_format, vartype, decimal)
+    except InputError as error:
+        if error.file:
+            raise
+        raise InputError(error.cause, file=path, fix=error.fix) from error
+    if vartype and problem.is_binary != (vartype == "binary"):
+        raise InputError(f"has {domain(problem.is_binary)}, and --vartype says {vartype}", file=path)
+    return problem if maximize is None else replace(problem, maximize=maximize)
+
+
+def _read(path: Path, name: str | None, vartype: str | None, decimal: DecimalMark | None) -> Problem:
+    if name in (None, "dimod") and path.is_file():
+        with path.open("rb") as file:
+            if file.read(8) == b"DIMODBQM":
+                return _dimod_binary(path)
+    text = read_text(path)
+    if name in ("dimod", "bqpjson") or (name is None and re.match(r"\s*\{", text)):
+        return _from_json(json_in(text, path), name)
+    lines = text.split("\n")
+    # Only in qbsolv's files is `c` a comment. Elsewhere it is a mistake, which must not be passed over.
+    opening = next((words for _, words in content(lines) if words[0][0] not in "cC"), [])
+    if name is None and [word.lower() for word in opening[:2]] == ["p", "qubo"]:
+        name = "qbsolv"
+    if name == "qbsolv":
+        lines = ["" if line.lstrip()[:1] in ("c", "C") else line for line in lines]
+    line, words = next(content(lines), (0, []))
+    if not words:
+        raise InputError("holds no problem")
+    declared = next((match[1].lower() for text in lines[: line - 1] if (match := _VARTYPE.match(text))), None)
+    if name == "qbsolv":
+        return _qbsolv(path, lines, line, words)
+    if name == "coo" or (name is None and declared is not None):
+        return _coo(read_triples(path, lines, 0), declared or vartype)
+    if name == "matrix" or (name is None and path.suffix.lower() in (".csv", ".tsv")):
+        return _matrix(path, vartype != "spin", decimal, is_certain=name is not None)
+    if name or (len(words) == 2 and all(word.isdecimal() for word in words)):
+        return _counted_list(path, lines, line, words, name)
+    raise InputError("has no header that tells its format: it could be coo or matrix", fix=_ASK)
+
+
+def json_in(text: str, path: Path) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"is not valid JSON: {error.msg}", file=path, line=error.lineno) from error
+    except (RecursionError, ValueError) as error:
+        raise InputError("is not valid JSON", file=path) from error
+
+
+def _check_count(triples: Triples, stated: int, line: int) -> None:
+    if len(triples.values) != stated:
+        cause = f"the header announces {stated:,} entries, and {len(triples.values):,} follow"
+        raise InputError(cause, file=triples.path, line=line, fix="If the file is whole, correct the header.")
+
+
+def _used_variables(triples: Triples) -> tuple[list[int], Indices, Indices]:
+    """The indices that occur, and both columns as positions among them."""
+    both = np.concatenate([triples.rows, triples.columns])
+    if both.max(initial=0) < 4 * len(both):  # then a table is quicker than a sort
+        is_used = np.bincount(both) > 0
+        labels, positions = np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[both]
+    else:
+        labels, positions = np.unique(both, return_inverse=True)
+    return labels.tolist(), positions[: len(triples.rows)], positions[len(triples.rows) :]
+
+
+def _qbsolv(path: Path, lines: list[str], line: int, words: list[str]) -> Problem:
+    if len(words) != 6 or words[1].lower() != "qubo":
+        raise InputError("expected `p qubo TOPOLOGY MAX_NODES DIAGONALS COUPLERS`", file=path, line=line)
+    size, diagonals, couplers = (whole_number(word, path, line) for word in words[3:])
+    triples = read_triples(path, lines, line)
+    triples.check_indices(0, size - 1)
+    _check_count(triples, diagonals + couplers, line)
+    meaning = "the sum of value x_i x_j, each line once, variables 0 or 1, counted from 0"
+    return Problem(
+        Quadratic.of(_sane(size), triples.rows, triples.columns, triples.values), range(size), True, meaning, "qbsolv"
+    )
+
+
+def _sane(size: int) -> int:
+    if size > MAX_VARIABLES:
+        raise InputError(f"announces {size:,} variables, and the limit is {MAX_VARIABLES:,}")
+    return size
+
+
+def _coo(triples: Triples, vartype: str | None) -> Problem:
+    if vartype not in ("spin", "binary"):
+        fix = "Start it with `# vartype=SPIN` or `# vartype=BINARY`, or give --vartype."
+        raise InputError("does not say whether its variables are spins or binary", fix=fix)
+    labels, rows, columns = _used_variables(triples)
+    meaning = f"the sum over the lines, each once, equal indices as a linear term, {domain(vartype == 'binary')}"
+    return Problem(
+        Quadratic.of(len(labels), rows, columns, triples.values), labels, vartype == "binary", meaning, "coo"
+    )
+
+
+def _counted_list(path: Path, lines: list[str], line: int, words: list[str], name: str | None) -> Problem:
+    """Gset, rudy and BiqMac: `n entries`, then the entries, counted from 1."""
+    if len(words) != 2:
+        raise InputError("expected the header `VARIABLES ENTRIES`", file=path, line=line)
+    size, entries = (whole_number(word, path, line) for word in words)
+    triples = read_triples(path, lines, line)
+    triples.check_indices(1, _sane(size))
+    _check_count(triples, entries, line)
+    rows, columns, labels = triples.rows - 1, triples.columns - 1, range(1, size + 1)
+    diagonal = rows == columns
+    if name is None and not diagonal.any():
+        cause = "could be maxcut (Gset, rudy: a cut to maximise) or biqmac (a QUBO to minimise), which look the same"
+        raise InputError(cause, fix=_ASK)
+    if name == "maxcut":
+        triples.refuse(diagonal, "joins a node to itself, which no cut does", "Is the file's format biqmac?")
+    if (rows < columns).any() and (rows > columns).any():
+        mirrored = np.isin(rows * size + columns, columns * size + rows) & (rows > columns)
+        triples.refuse(mirrored, "has a pair that also stands reversed, and would count twice", "List each pair once.")
+    if name == "maxcut":
+        return max_cut(labels, rows, columns, triples.values, "maxcut")
+    objective = Quadratic.of(size, rows, columns, np.where(diagonal, 1, 2) * triples.values)
+    meaning = "x'Qx with Q symmetric, each off-diagonal line twice, variables 0 or 1, counted from 1"
+    return Problem(objective, labels, True, meaning, "biqmac")
+
+
+def _matrix(path: Path, is_binary: bool, decimal: DecimalMark | None, is_certain: bool) -> Problem:
+    table = read_delimited(path, decimal)
+    rows, header, width = table.rows, table.header, len(table.rows[0].cells)
+    # Variables named by numbers make a header that looks like data.
+    counts = [[str(number + base) for number in range(width)] for base in (0, 1)]
+    has_corner = width > 1 and not rows[0].cells[0] and rows[0].cells[1:] == [row.cells[0] for row in rows[1:]]
+    if header is None and (has_corner or (len(rows) == width + 1 and rows[0].cells in counts)):
+        header, rows = rows[0].cells, rows[1:]
+    size = len(rows)
+    has_names = width == size + 1 and (not table.is_numeric(0) or (header or [])[1:] == [row.cells[0] for row in rows])
+    if width != size + has_names:
+        raise InputError(f"has {size} rows and {width} columns, and a matrix must be square")
+    matrix = np.array([[table.number(row, column) for column in range(has_names, width)] for row in rows])
+    gaps = np.isnan(matrix)
+    if gaps.any() and not any(np.array_equal(side, np.tri(size, k=-1, dtype=bool)) for side in (gaps, gaps.T)):
+        fix = "Write 0. Only one whole triangle may be left empty."
+        raise InputError("has an empty cell", file=path, line=rows[int(gaps.any(axis=1).argmax())].line, fix=fix)
+    if not is_certain and width == 3 and header and header[0].lower() in ("i", "u", "row", "source", "from", "head"):
+        raise InputError("could be a list of entries, and not a 3 x 3 matrix", fix=_ASK)
+    heads, tails = np.nonzero(np.where(gaps, 0, matrix))
+    names = header[has_names:] if header else [row.cells[0] for row in rows] if has_names else []
+    labels = names if len(set(names)) == size and not all(name.isdecimal() for name in names) else range(size)
+    meaning = f"the sum over all cells, each once, the diagonal as linear terms, {domain(is_binary)}"
+    return Problem(Quadratic.of(size, heads, tails, matrix[heads, tails]), labels, is_binary, meaning, "matrix")
+
+
+def _from_json(data: Any, name: str | None) -> Problem:
+    keys = data if isinstance(data, dict) else {}
+    name = name or ("bqpjson" if "variable_domain" in keys else "dimod" if "variable_type" in keys else None)
+    if name is None:
+        raise InputError("is JSON, but neither bqpjson nor a dimod binary quadratic model")
+    try:
+        return _bqpjson(keys) if name == "bqpjson" else _dimod_json(keys)
+    except InputError:
+        raise
+    except _MALFORMED as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise InputError(f"is not valid {name}: {cause}") from error
+
+
+def _bqpjson(data: dict[str, Any]) -> Problem:
+    labels, linear, quadratic = data["variable_ids"], data["linear_terms"], data["quadratic_terms"]
+    position = {label: index for index, label in enumerate(labels)}
+    if len(position) != len(labels) or data["variable_domain"] not in ("spin", "boolean"):
+        raise InputError("needs distinct `variable_ids`, and a `variable_domain` of spin or boolean")
+    pairs = [(term["id"], term["id"]) for term in linear] + [(term["id_head"], term["id_tail"]) for term in quadratic]
+    if unknown := [label for pair in pairs for label in pair if label not in position]:
+        raise InputError(f"has a term on variable {unknown[0]}, which is not among its `variable_ids`")
+    if any(head == tail for head, tail in pairs[len(linear) :]):
+        raise InputError("has a quadratic term that joins a variable to itself")
+    rows, columns = (np.array([position[pair[end]] for pair in pairs], np.int64) for end in (0, 1))
+    values = np.array([float(term["coeff"]) for term in linear + quadratic])
+    objective = Quadratic.of(len(labels), rows, columns, values, data["offset"]).times(float(data["scale"]))
+    is_binary = data["variable_domain"] == "boolean"
+    return Problem(
+        objective, labels, is_binary, f"scale x (offset + linear + quadratic), {domain(is_binary)}", "bqpjson"
+    )
+
+
+def _dimod_json(data: dict[str, Any]) -> Problem:
+    import dimod
+
+    # dimod hands these to C++ unchecked.
+    size, heads, tails = len(data["variable_labels"]), data["quadratic_head"], data["quadratic_tail"]
+    if len(data["linear_biases"]) != size or not all(0 <= index < size for index in [*heads, *tails]):
+        raise InputError("has biases on variables that are not among its `variable_labels`")
+    return from_dimod(dimod.BQM.from_serializable(data))
+
+
+def _dimod_binary(path: Path) -> Problem:
+    import dimod
+
+    try:
+        with path.open("rb") as file:
+            model = dimod.BQM.from_file(file)
+    except Exception as error:  # its reader fails in many ways on a file that was cut
+        raise InputError(f"is a damaged dimod file: {error}") from error
+    return from_dimod(model)
