@@ -29,6 +29,16 @@ experiments:
       noc.link_bandwidth: [8GB/s, 12GB/s, 22GB/s]
       noc.switch.policy: [fixed, tdm]
 
+  annealing:
+    kind: anneal.solve
+    description: How many qubits does one problem take on each annealer, and how many value bits does it need?
+    targets: [chimera-c16, zephyr-z12]
+    generate: planted
+    variables: 16
+    degree: 5
+    reads: 50
+    fewest_bits: true
+
 require:
   - experiment: climate
     where: {codec: sz3, range_tol: 1e-3}

@@ -47,4 +47,4 @@ def ground_states(model: Quadratic, most: int = MOST_STATES, max_width: int = MA
     found = TreeDecompositionSolver().sample(bqm, num_reads=most, elimination_order=order)
     spins: Spins = found.record.sample[:, [found.variables.index(v) for v in range(model.size)]]
     energies = model.values(spins)
-    return spins[energies <= energies.min() + model.tolerance]
+    return spins[np.flatnonzero(energies <= energies.min() + model.tolerance)]

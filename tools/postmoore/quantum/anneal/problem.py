@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from postmoore.core.errors import InputError
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.int64]
 Spins = NDArray[np.int8]
 
@@ -86,7 +86,10 @@ class Quadratic:
         import dimod  # slow to import, and reading a file does not need it
 
         pairs = (self.heads, self.tails, self.couplings)
-        return dimod.BQM.from_numpy_vectors(self.linear, pairs, self.offset, vartype, variable_order=labels)
+        names = range(self.size) if labels is None else labels
+        return dimod.BQM.from_numpy_vectors(
+            self.linear, pairs, self.offset, dimod.Vartype[vartype], variable_order=names
+        )
 
 
 def sums_by(groups: Indices, values: Floats, size: int) -> Floats:

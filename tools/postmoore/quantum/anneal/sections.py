@@ -124,7 +124,7 @@ def _map(record: Record, drawing: dict[str, Any], case: str) -> Chart:
     line = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
     colour = {"color": {"field": "variable", "type": "nominal", "legend": None, "scale": {"scheme": "tableau20"}}}
     size = max(4, min(70, 20_000 // (len(places) + len(drawing["idle"]))))
-    layers = {
+    layers: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
         "idle": ({"type": "circle", "color": "#dddddd", "size": size / 2}, {}),
         "coupling": ({"type": "rule", "color": "#999999", "strokeWidth": 0.6}, line),
         "chain": ({"type": "rule", "strokeWidth": 1 + size / 35}, line | colour),
