@@ -77,7 +77,7 @@ def spectrum(model: Quadratic, schedule: Schedule, points: int, levels: int) -> 
         a, b = schedule.at(s)
         # Lanczos finds only one of equal levels, and they are many where a term vanishes.
         if a * model.size <= 1e-7 * abs(b) * model.magnitude:
-            found = np.sort(energies * b / 2)[:count]
+            found: Floats = np.sort(energies * b / 2)[:count]
         elif b == 0:
             turned = range(0, model.size + 1, 1 + is_even)
             found = np.repeat([a * k for k in turned], [math.comb(model.size, k) for k in turned])[:count]

@@ -80,7 +80,7 @@ class _Grid:
         return low, high
 
     def codes(self, values: Floats) -> Indices:
-        return np.rint(values / self.step).astype(np.int64)
+        return np.asarray(np.rint(values / self.step), np.int64)
 
 
 def headroom(values: Floats, ends: Ends) -> float:

@@ -133,7 +133,11 @@ def _mark_fewest_bits(trials: list[Trial]) -> None:
 def device_time(trial: Trial, chip: Chip, params: SamplingParams) -> Result:
     read_s = params.anneal_time + chip.readout_s + chip.delay_s
     result = Result(origin="modelled", params=trial.result.params | {"part": "device time"})
-    result.metrics["device_time_s"] = chip.programming_s + params.reads * read_s
+    result.metrics = {
+        "device_time_s": chip.programming_s + params.reads * read_s,
+        "device_read_time_s": read_s,
+        "device_programming_time_s": chip.programming_s,
+    }
     result.labels["note"] = "programming + reads x (anneal + readout + delay)"
     if reads := trial.result.metrics.get("reads_to_solution"):
         result.metrics["device_time_to_solution_s"] = chip.programming_s + reads * read_s

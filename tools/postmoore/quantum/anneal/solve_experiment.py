@@ -50,6 +50,8 @@ EXPERIMENT = Experiment(
         "time_to_solution_s": Metric(label="Classical time to solution", better="lower", deterministic=False),
         "simulator_time_to_solution_s": Metric(label="Simulator's wall time to solution", deterministic=False),
         "device_time_s": Metric(label="Device time for all reads", better="lower"),
+        "device_read_time_s": Metric(label="Device time for one read", better="lower"),
+        "device_programming_time_s": Metric(label="Device time for programming", better="lower"),
         "device_time_to_solution_s": Metric(label="Device time to solution", better="lower"),
         "broken_chain_fraction": Metric(label="Share of chains broken", better="lower"),
         "broken_read_fraction": Metric(label="Share of reads with a broken chain", better="lower"),
