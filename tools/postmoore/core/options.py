@@ -44,7 +44,7 @@ def _metavar(field: FieldInfo) -> str:
     if dict in parts:
         return "KEY=VALUE"
     if is_file(field):
-        return "FILE"
+        return "NAME|FILE" if str in parts else "FILE"
     return _METAVARS.get(unit_in(field)) or ("NUMBER" if float in parts else "N" if int in parts else "TEXT")
 
 

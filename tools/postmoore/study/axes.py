@@ -15,7 +15,7 @@ from pydantic.fields import FieldInfo
 from postmoore.core.errors import InputError, did_you_mean
 from postmoore.core.experiment import Experiment
 from postmoore.core.files import expand_inputs
-from postmoore.core.models import Params, is_file, is_list, keys_of, validate
+from postmoore.core.models import Params, is_file, is_list, keys_of, type_parts, validate
 from postmoore.core.yamlfile import error_at
 from postmoore.study.points import TARGET
 from postmoore.study.studyfile import Entry, EntryKeys
@@ -101,7 +101,12 @@ def _values(key: str, value: Any, field: FieldInfo) -> list[Any]:
         return values
     if is_list(field):
         return [_from(item) if isinstance(item, dict) else _file_list(key, as_list(item)) for item in values]
-    return [choice for item in values for choice in _file_choices(key, item)]
+    return [choice for item in values for choice in ([item] if is_name(item, field) else _file_choices(key, item))]
+
+
+def is_name(value: Any, field: FieldInfo) -> bool:
+    """A parameter of the type `str | Path` takes a name or a file. A name has no suffix, folder or wildcard."""
+    return isinstance(value, str) and str in type_parts(field) and not set(value) & set("./\\*?[")
 
 
 def _file_choices(key: str, pattern: Any) -> list[Files | From | None]:
@@ -141,7 +146,7 @@ def _field_model(params: type[Params], name: str) -> type[RootModel[Any]]:
 
 def as_recorded(params: type[Params], name: str, value: Any) -> Any:
     """One parameter's value as a record shows it, for `exclude`, `where` and `--again`."""
-    if is_file(params.model_fields[name]):
+    if is_file(field := params.model_fields[name]) and not is_name(value, field):
         return os.path.normpath(value) if isinstance(value, str) else value
     return validate(_field_model(params, name), value, place=value).model_dump(mode="json")
 

@@ -2,13 +2,15 @@
 
 from typing import Any
 
+from pydantic.fields import FieldInfo
+
 from postmoore import __version__
 from postmoore.core import registry
 from postmoore.core.files import expand_inputs
 from postmoore.core.models import is_file, is_list, keys_of, unit_in
 from postmoore.core.runfolder import ExperimentInfo, RunInfo
 from postmoore.core.targets import Target, setting_unit
-from postmoore.study.axes import as_list
+from postmoore.study.axes import as_list, is_name
 from postmoore.study.expand import Expansion
 from postmoore.study.require import read_requirements
 from postmoore.study.studyfile import Entry
@@ -86,14 +88,15 @@ def _resolved_keys(
                 expansion.study.library.load(item).name if isinstance(item, str) else item for item in as_list(value)
             ]
         elif key in names and is_file(field := params.model_fields[names[key]]):
-            resolved[key] = value if isinstance(value, dict) and is_list(field) else _file_names(value)
+            resolved[key] = value if isinstance(value, dict) and is_list(field) else _file_names(value, field)
     return resolved
 
 
-def _file_names(value: Any) -> list[Any]:
+def _file_names(value: Any, field: FieldInfo) -> list[Any]:
     names: list[Any] = []
     for item in as_list(value):
-        names += (
-            expand_inputs(item) if isinstance(item, str) else [_file_names(item) if isinstance(item, list) else item]
-        )
+        if isinstance(item, str) and not is_name(item, field):
+            names += expand_inputs(item)
+        else:
+            names.append(_file_names(item, field) if isinstance(item, list) else item)
     return names
