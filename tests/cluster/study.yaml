@@ -15,5 +15,6 @@ experiments:
     samples: 3
   allreduce: {kind: collectives.run, targets: old, nodes: 2, ranks: 2, sizes: [8B, 1KiB], budget: 0.05}
   anneal: {kind: anneal.emit, targets: chimera-c16, generate: max-cut, variables: 8}
+  gate: {kind: gate.compare, circuit: half-adder, isa: gate-64}
   noc: {kind: noc.run}
   startup: {kind: node.startup, targets: old, samples: 3}

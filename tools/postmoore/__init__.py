@@ -24,6 +24,8 @@ _HOMES = {
     "anneal_decode": "quantum.anneal.api",
     "anneal_emit": "quantum.anneal.api",
     "anneal_solve": "quantum.anneal.api",
+    "decode_circuit": "quantum.gate.raising",
+    "emit_circuit": "quantum.gate.emit",
     "load": "report.tables",
 }
 __all__ = list(_HOMES)

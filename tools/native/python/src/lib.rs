@@ -4,12 +4,14 @@ use pyo3::prelude::*;
 
 mod collectives;
 mod compress;
+mod gate;
 mod noc;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     add_engine(module, "collectives", collectives::register)?;
     add_engine(module, "compress", compress::register)?;
+    add_engine(module, "gate", gate::register)?;
     add_engine(module, "noc", noc::register)?;
     Ok(())
 }

@@ -1,0 +1,135 @@
+"""gate.compare in the report: where each format stops keeping up, the costs side by side, and the half adder."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from postmoore.core.blocks import Block, Cell, Chart, Finding, Section, Table, Value, grouped, varying
+from postmoore.core.output import show
+from postmoore.core.records import WARNING, Record
+from postmoore.core.targets import setting_unit
+
+_MOST_GROUPS = 4
+_MOST_LISTINGS = 8
+_DESIGN = ("isa", "execution")
+_TABLES = {
+    "Size and memory": (
+        "qubits",
+        "addressable_qubits",
+        "instructions",
+        "routing_overhead",
+        "stream_bytes",
+        "macro_bytes",
+        "memory_bytes",
+    ),
+    "Issue rate and stalls": (
+        "mean_issue_bytes_per_s",
+        "peak_issue_bytes_per_s",
+        "load",
+        "queue_needed_words",
+        "run_time_s",
+        "stall_time_s",
+        "sync_time_s",
+        "verdict",
+    ),
+    "Readout, feedback and errors": (
+        "readout_bytes_per_s",
+        "branch_latency_s",
+        "deadline_fraction",
+        "t2_fraction",
+        "angle_infidelity",
+        "estimated_success",
+        "fidelity",
+        "fidelity_lost",
+        "expected_cut",
+        "max_cut",
+        WARNING,
+    ),
+}
+
+
+def section(results: Section) -> Iterator[Block]:
+    records = list(results.records)
+    codes = [record for record in records if "code_distance" in record.labels]
+    others = [record for record in records if "code_distance" not in record.labels]
+    if codes:
+        yield from _surface_code(codes)
+    if others:
+        yield from _circuits(others)
+    names = varying(records)
+    for title, columns in _TABLES.items():
+        yield Table.of(title, records, [*names, *columns], folded=len(records) > 16)
+    adders = grouped((record for record in records if "words" in record.artifacts), ["target", "isa"])
+    for number, (record, *_) in enumerate(adders[:_MOST_LISTINGS]):
+        if file := results.artifact(record, "words"):
+            title = f"The half adder word by word: {record.params['isa']} on {record.target}"
+            note = (
+                "1 + 1, with the sum in c3 and the carry in c1. Its gates are a reconstruction of the paper's figure."
+            )
+            yield Table(title, ["Words", "Instruction"], json.loads(file)["rows"], note, folded=number > 0)
+
+
+def _name(record: Record, names: list[str]) -> str:
+    parts = [(name, record.get(name)) for name in names if record.get(name) is not None]
+    return ", ".join(v if isinstance(v, str) else f"{n} {show(v, setting_unit(n))}" for n, v in parts)
+
+
+def _surface_code(records: list[Record]) -> Iterator[Block]:
+    names = [name for name in varying(records) if name not in (*_DESIGN, "distance", "repeat")]
+    rows: list[list[Cell]] = []
+    for group in grouped(records, [*names, *_DESIGN]):
+        group.sort(key=lambda record: int(record.labels["code_distance"]))
+        stop = next((n for n, record in enumerate(group) if not record.metrics["keeps_up"]), len(group))
+        row: list[Cell] = [Value(group[0], name) for name in (*names, *_DESIGN)]
+        row.append(Value(group[stop - 1], "code_distance") if stop else "none tried")
+        row += [Value(group[stop], name) if group[stop:] else None for name in ("code_distance", "verdict", "slowdown")]
+        rows.append(row)
+    headings = [*names, *_DESIGN, "Keeps up to distance", "Stops at distance", "Because", "slowdown"]
+    note = "Among the distances that were run. One that a format cannot address is listed with the skipped results."
+    yield Table("Where each format stops keeping up with the surface code", headings, rows, note)
+    for group in grouped(records, names)[:_MOST_GROUPS]:
+        if len({record.labels["code_distance"] for record in group}) > 1:
+            where = f" ({_name(group[0], names)})" if names else ""
+            note = "Above the dashed line, words are needed faster than the link, the memory or the macros give them."
+            yield Chart(f"Load as the distance grows{where}", _curves("load"), group, note=note)
+            yield Chart(f"Slowdown as the distance grows{where}", _curves("slowdown"), group)
+
+
+def _curves(metric: str) -> dict[str, Any]:
+    lines = {
+        "mark": {"type": "line", "point": True},
+        "encoding": {
+            "x": {"field": "code_distance", "type": "quantitative", "title": "Distance", "scale": {"zero": False}},
+            "y": {"field": metric, "type": "quantitative", "scale": {"type": "log"}},
+            "color": {"field": "isa", "type": "nominal", "title": "Format"},
+            "shape": {"field": "isa", "type": "nominal", "title": "Format"},
+        },
+    }
+    limit = {"mark": {"type": "rule", "strokeDash": [4, 4]}, "encoding": {"y": {"datum": 1}}}
+    return {
+        "facet": {"column": {"field": "execution", "type": "nominal", "sort": "descending", "title": None}},
+        "spec": {"width": 200, "height": 220, "layer": [lines, limit]},
+    }
+
+
+def _circuits(records: list[Record]) -> Iterator[Block]:
+    names = [name for name in varying(records) if name not in (*_DESIGN, "repeat")]
+    for group in grouped(records, names)[:_MOST_GROUPS]:
+        where = _name(group[0], names or ["circuit"])
+        if len(group) > 1:
+            least, most = (pick(group, key=lambda record: record.metrics["stream_bytes"]) for pick in (min, max))
+            yield Finding(
+                f"{where}: the stream takes from ",
+                Value(least, "stream_bytes"),
+                f" ({_name(least, list(_DESIGN))}) to ",
+                Value(most, "stream_bytes"),
+                f" ({_name(most, list(_DESIGN))}).",
+            )
+        if any(record.metrics.get("fidelity_lost", 0) > 1e-9 for record in group):
+            bars = {
+                "y": {"field": "isa", "type": "nominal", "title": "Format"},
+                "yOffset": {"field": "execution", "type": "nominal"},
+                "x": {"field": "fidelity_lost", "type": "quantitative", "stack": None},
+                "color": {"field": "execution", "type": "nominal"},
+            }
+            yield Chart(f"What waiting for words costs: {where}", {"mark": "bar", "encoding": bars}, group)
