@@ -12,6 +12,8 @@ experiments:
       - package:iris_sample_data/sample_data/ostia_monthly.nc
       - package:iris_sample_data/sample_data/hybrid_height.nc
     range_tol: [1e-2, 1e-3, 1e-4]
+    codec: [auto, predictive, abstol, sz3, zfp, sperr, bitround, pcodec, zstd]
+    samples: 5
 
   allreduce:
     kind: collectives.run
@@ -41,6 +43,6 @@ experiments:
 
 require:
   - experiment: climate
-    where: {codec: sz3, range_tol: 1e-3}
+    where: {codec: auto, range_tol: 1e-3}
     compression_factor: {min: 4}
     bound_violations: {max: 0}

@@ -236,7 +236,9 @@ def test_each_node_finds_the_slow_one_and_names_the_untested(tmp_path):
         """
         targets: {all: {host: {partition: "old,new", max_jobs: 1}}}
         experiments:
-          acceptance: {kind: compress.eval, targets: all, each: node, file: field.npy, codec: sperr, range_tol: 1e-5}
+          acceptance:
+            {kind: compress.eval, targets: all, each: node, file: field.npy,
+             codec: sperr, guarantee: no, range_tol: 1e-5}
         """,
     )
     with slowed("n3"):

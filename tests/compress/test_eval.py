@@ -18,6 +18,8 @@ from postmoore.compress.trial import run_trial
 from postmoore.core.errors import RunError
 from support import postmoore, records_in, rows_of, shared, sources, write
 
+SOME = "predictive,sz3,zfp,sperr,bitround,pcodec,zstd,lz4,blosc"
+
 
 def evaluate(path, *options, **keywords):
     rows = rows_of("compress", "eval", path, "--samples", "3", *options, **keywords)
@@ -33,8 +35,10 @@ def evaluate_array(tmp_path, array, *options, **keywords):
 def test_every_real_field_evaluates_and_agrees_with_its_source(source):
     is_raw = source["checked_variable"] == "-"
     options = ["--shape", source["shape"]] if is_raw else ["--var", source["checked_variable"]]
-    rows = evaluate(shared(f"fields/{source['file']}"), "--range-tol", "1e-3", *options)
+    rows = evaluate(shared(f"fields/{source['file']}"), "--range-tol", "1e-3", *options, "--codec", SOME)
     assert [codec for codec, row in rows.items() if row["status"] != "ok"] in ([], ["sperr"])
+    for row in (row for row in rows.values() if "guarantee" in row["labels"].get("settings", "")):
+        assert row["metrics"]["bound_violations"] == row["metrics"]["damaged_special_values"] == 0
     metrics, stored = rows["sz3"]["metrics"], np.dtype(rows["sz3"]["labels"]["dtype"]).type
     assert metrics["valid_points"] == int(source["valid_count"])
     assert (metrics["value_min"], metrics["value_max"]) == (stored(source["min"]), stored(source["max"]))
@@ -47,7 +51,7 @@ def test_factors_agree_with_the_codecs_run_by_themselves():
     rows = evaluate(
         shared("fields/uvt_groups.nc"), "--var", "grp1/U", "--range-tol", "1e-3", "--codec", "sz3,zfp,sperr"
     )
-    factors = {codec: row["metrics"]["compression_factor"] for codec, row in rows.items()}
+    factors = {codec: row["metrics"]["compression_factor"] for codec, row in rows.items() if "+" not in codec}
     assert factors == pytest.approx({"sz3": 10.96, "zfp": 3.38, "sperr": 12.42}, abs=0.01)
 
 
@@ -103,7 +107,17 @@ def test_a_damaged_file_is_bad_input_alone_and_one_failure_in_a_study(tmp_path):
 def test_a_codec_that_fails_is_one_row_and_the_sweep_goes_on(tmp_path):
     array = np.random.default_rng(1).uniform(-37, 34, (32,) * 4).astype("f4")
     np.save(tmp_path / "a.npy", array)
-    options = ["--abs-tol", "1e-6", "--codec", "zfp", "--samples", "3", "--codec-time-limit", "1ms,5min"]
+    options = [
+        "--abs-tol",
+        "1e-6",
+        "--codec",
+        "zfp",
+        "--no-guarantee",
+        "--samples",
+        "3",
+        "--codec-time-limit",
+        "1ms,5min",
+    ]
     rows = rows_of("compress", "eval", tmp_path / "a.npy", *options, status=1)
     assert [row["status"] for row in rows] == ["failed", "ok"]
 
@@ -163,6 +177,8 @@ def test_metrics_agree_with_numpy():
             "psnr_db": 20 * np.log10(np.ptp(truth) / rmse),
             "bound_violations": (abs(error) > np.clip(0.5 * abs(truth), 0.005, 0.02)).sum(),
             "damaged_special_values": 1,
+            "zeros_changed": 0,
+            "out_of_range": ((back < truth.min()) | (back > truth.max())).sum(),
         },
         rel=1e-10,
     )
@@ -171,6 +187,8 @@ def test_metrics_agree_with_numpy():
 def test_a_lost_point_gives_no_flattering_error():
     assert metrics_of(np.ones(2), np.array([1, np.nan]), abs_tol=1) == {
         "bound_violations": 1,
+        "zeros_changed": 0,
+        "out_of_range": 0,
         "damaged_special_values": 0,
     }
 

@@ -29,7 +29,7 @@ def made(tmp_path_factory):
         folder / "study.yaml",
         f"""
         experiments:
-          c: {{kind: compress.eval, targets: targets/box.yaml, file: "{folder}/*.npy", codec: zfp, abs_tol: 0.1}}
+          c: {{kind: compress.eval, targets: targets/box.yaml, file: "{folder}/*.npy", codec: abstol, abs_tol: 0.1}}
           s: {{kind: toy.square, x: 3}}
         require: [{{experiment: s, square: {{min: 10}}, allow_predictions: yes}}]
         """,
@@ -87,7 +87,7 @@ def tampered(made, folder, name, old, new, mend_checksums=True):
 @pytest.mark.parametrize(
     ("name", "old", "new", "mend_checksums", "words"),
     [
-        ("study.yaml", "zfp", "sz3", False, "study.yaml was changed"),
+        ("study.yaml", "abstol", "sz3", False, "study.yaml was changed"),
         ("records.jsonl", '"square": 9.0', '"square": 11.0', True, "shows 9 as square of record"),
         ("report.html", "✕ not met", "✓ met", True, "report.html shows '✓ met"),
     ],

@@ -34,7 +34,8 @@ def out(tmp_path_factory):
         targets: {{{name}: {{extends: local, description: {name}, host: {{environment: {{A: b}}}}}}}}
         experiments:
           {name}:
-            {{kind: compress.eval, targets: [{name}, local], file: "<i>.h5", codec: [sz3, zfp], bits: [4, 8]}}
+            {{guarantee: no, kind: compress.eval, targets: [{name}, local],
+             file: "<i>.h5", codec: [sz3, zfp], bits: [4, 8]}}
           broken: {{kind: toy.square, fault: [raise, none], word: {name}}}
         require:
           - {{experiment: {name}, against: baseline, compression_factor: {{min: 1x}}}}

@@ -54,6 +54,12 @@ def test_a_glob_is_relative_to_the_study_and_keys_survive_a_move(tmp_path):
     assert keys[0] == keys[1]
 
 
+def test_an_import_does_not_inherit_the_studys_targets(tmp_path):
+    write(tmp_path / "osu.txt", "# OSU MPI Allreduce Latency Test v5.8\n# Size Avg Latency(us)\n8 1.5\n")
+    expansion = expansion_of(tmp_path, "file: osu.txt", "collectives.import", top="targets: [local]")
+    assert [point.target for point in expansion.all_points()] == ["unstated"]
+
+
 def test_an_exclude_that_drops_nothing_is_a_warning(tmp_path):
     assert "s.yaml:4: this `exclude` entry drops no point" in expansion_of(tmp_path, "exclude: [{x: 5}]").warnings[0]
 

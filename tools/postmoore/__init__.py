@@ -27,6 +27,8 @@ _HOMES = {
     "decode_circuit": "quantum.gate.raising",
     "emit_circuit": "quantum.gate.emit",
     "load": "report.tables",
+    "pack": "compress.packed.api",
+    "unpack": "compress.packed.api",
 }
 __all__ = list(_HOMES)
 

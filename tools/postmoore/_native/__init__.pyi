@@ -1,3 +1,4 @@
+from . import codecs as codecs
 from . import collectives as collectives
 from . import compress as compress
 from . import gate as gate

@@ -31,6 +31,16 @@ def _pieces(*arrays: Array) -> Iterator[list[Array]]:
         yield [array.reshape(-1)[start : start + _PIECE_POINTS] for array in arrays]
 
 
+def limits_of(quality: Quality, low: float, high: float) -> native.Limits:
+    return native.Limits(
+        absolute=quality.absolute_bound(low, high),
+        relative=quality.rel_tol,
+        relative_finest=quality.rel_finest,
+        digits=quality.digits,
+        bits=quality.bits,
+    )
+
+
 def survey(original: Slab, quality: Quality) -> Survey:
     count, extremes, has_nan = 0, [], False
     for values, missing in _pieces(*original):
@@ -40,13 +50,7 @@ def survey(original: Slab, quality: Quality) -> Survey:
         has_nan = has_nan or bool(np.isnan(values[missing]).any())
     low, high = min(extremes, default=0), max(extremes, default=0)
     absolute = quality.absolute_bound(low, high)
-    limits = native.Limits(
-        absolute=absolute,
-        relative=quality.rel_tol,
-        relative_finest=quality.rel_finest,
-        digits=quality.digits,
-        bits=quality.bits,
-    )
+    limits = limits_of(quality, low, high)
     tightest = [limits.tightest(values[~missing].astype(np.float64)) for values, missing in _pieces(*original)]
     smallest, per_leading_bit = (min(column) for column in zip(*tightest, strict=True))
     bounds = Bounds(smallest if math.isfinite(smallest) else 0.0, per_leading_bit, has_nan)
@@ -64,14 +68,16 @@ def errors_of(values: Array, returned: Array) -> Array:
 
 def compare(original: Slab, returned: Array, found: Survey) -> tuple[dict[str, float], dict[str, str]]:
     """The metrics, and labels that say what went wrong."""
-    tally, damaged = native.Tally(found.limits), 0
+    tally, damaged, zeros, outside = native.Tally(found.limits), 0, 0, 0
     for values, missing, back in _pieces(*original, returned):
         with np.errstate(invalid="ignore"):
             tally.add(values.astype(np.float64), errors_of(values, back), missing)
+        zeros += int(np.count_nonzero((values == 0) & (back != 0) & ~missing))
+        outside += int(np.count_nonzero(((back < found.low) | (back > found.high)) & ~missing))
         before, after = values[missing], back[missing]
         damaged += int(np.count_nonzero((before != after) & ~(np.isnan(before) & np.isnan(after))))
     summary = tally.summary()
-    metrics: dict[str, float | None] = {
+    metrics: dict[str, float | None] = {"zeros_changed": zeros, "out_of_range": outside} | {
         "bound_violations": summary.violations,
         "damaged_special_values": damaged,
     }

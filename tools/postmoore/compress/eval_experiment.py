@@ -6,10 +6,10 @@ from pydantic import AliasChoices, Field, model_validator
 
 from postmoore.compress import codecs
 from postmoore.compress.eval_section import section
-from postmoore.compress.quality import Quality
+from postmoore.compress.quality import NO_QUALITY, Quality
 from postmoore.compress.source import ReadOptions
 from postmoore.core.experiment import Experiment
-from postmoore.core.models import AnyCase, Count, InputFile, Params, Seconds
+from postmoore.core.models import Count, InputFile, Params, Seconds
 from postmoore.core.records import Metric
 
 
@@ -18,8 +18,11 @@ class _Subject(Params):
     """NetCDF, HDF5, Zarr, GRIB, .npy, CSV or raw binary."""
     variable: str | None = Field(default=None, validation_alias=AliasChoices("var", "variable"))
     """The variable, with its group where that is ambiguous. Without it, every data variable."""
-    codec: Annotated[codecs.CodecName, AnyCase] | None = None
-    """Without it, all of them."""
+    codec: codecs.Evaluated | None = None
+    """auto, predictive, abstol, sigbits, sz3, zfp, sperr, bitround, pcodec, zstd, lz4 or blosc, or a chain such as
+    abstol+lz4. Without it, all twelve."""
+    guarantee: bool = True
+    """Also runs each lossy outside codec under the guarantee, as a row such as `zfp+guarantee`."""
 
 
 class EvalParams(ReadOptions, Quality, _Subject):
@@ -31,10 +34,7 @@ class EvalParams(ReadOptions, Quality, _Subject):
     @model_validator(mode="after")
     def _lossy_needs_quality(self) -> Self:
         if not self.is_stated and self.codec not in codecs.LOSSLESS:
-            raise ValueError(
-                "no quality is stated. Give one of --abs-tol, --range-tol, --rel-tol, --digits, --bits "
-                "and --lossless (in a study: abs_tol and so on)"
-            )
+            raise ValueError(NO_QUALITY)
         return self
 
 
@@ -75,6 +75,8 @@ EXPERIMENT = Experiment(
         "bias": Metric(label="Bias"),
         "bound_violations": Metric(label="Bound violations", better="lower"),
         "damaged_special_values": Metric(label="Damaged special values", better="lower"),
+        "zeros_changed": Metric(label="Zeros changed", better="lower"),
+        "out_of_range": Metric(label="Values out of range", better="lower"),
         "valid_points": Metric(label="Valid points"),
         "special_values": Metric(label="Special values"),
         "value_min": Metric(label="Minimum"),
@@ -102,6 +104,7 @@ EXPERIMENT = Experiment(
         "the median time of repeated runs after a warm-up, without reading or writing files. Every valid point is "
         "checked in float64, and errors are in the variable's own units. Special values are fill values, values "
         "outside the valid range, NaN and infinities: they count in no error figure, and are damaged if they come "
-        "back changed. PSNR refers to the range of the valid values."
+        "back changed. PSNR refers to the range of the valid values. Our own codecs, auto and the rows marked "
+        "+guarantee run as `compress pack` does: sizes include headers and corrections, and times the check."
     ),
 )

@@ -1,15 +1,18 @@
 """compress.eval: one codec at one quality, on each chosen variable of a file."""
 
+import itertools
 import statistics
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 from postmoore.compress import codecs
-from postmoore.compress.codecs.contract import Unsupported
-from postmoore.compress.compare import compare, survey
+from postmoore.compress.codecs.contract import Bounds, Unsupported
+from postmoore.compress.compare import Survey, compare, survey
 from postmoore.compress.eval_experiment import EvalParams
 from postmoore.compress.field import Field
+from postmoore.compress.packed.arrays import Packing
 from postmoore.compress.readers import open_fields, select
 from postmoore.compress.slices import save_cut
 from postmoore.compress.source import ReadOptions
@@ -33,27 +36,36 @@ def _check_file(path: Path, changed_ns: int, options: ReadOptions, variable: str
 
 def run(params: EvalParams, context: Context) -> Iterator[Result]:
     with open_fields(params.file, params, params.fill or ()) as fields:
-        for number, field in enumerate(select(fields, params.variable, params.file)):
-            row = {"variable": field.name}
+        names = [str(params.codec)]
+        names += [names[0] + codecs.GUARANTEED] if params.guarantee and names[0] in codecs.OUTSIDE_LOSSY else []
+        for number, (field, codec) in enumerate(itertools.product(select(fields, params.variable, params.file), names)):
+            row = {"variable": field.name, "codec": codec}
             try:
-                yield _evaluate(field, params, context.folder / f"cut-{number}.npz")
+                yield _evaluate(field, codec, params, context.folder / f"cut-{number}.npz")
             except Unsupported as error:
                 yield Result(status="skipped", message=str(error), params=row)
             except RunError as error:
-                yield Result(status="failed", message=f"{params.codec} {error}", params=row)
+                yield Result(status="failed", message=f"{codec} {error}", params=row)
             except DamagedInput as error:
                 yield Result(status="failed", message=str(error), params=row)
 
 
-def _evaluate(field: Field, params: EvalParams, cut_file: Path) -> Result:
+def _bounds(field: Field, codec: str, params: EvalParams, found: Survey) -> Bounds:
+    # An unpacked field has NaN at its gaps.
+    gaps = {} if field.is_packed else {"missing_value": field.fill_values, "valid_range": field.stored_valid_range()}
+    quality = params.model_copy(update={"fill": None})
+    return replace(found.bounds, packing=Packing(quality, codec.removesuffix(codecs.GUARANTEED)), gaps=gaps)
+
+
+def _evaluate(field: Field, codec: str, params: EvalParams, cut_file: Path) -> Result:
     if field.size == 0:
         raise Unsupported("the variable is empty")
     original = field.read_all()
     size = original.values.nbytes
     found = survey(original, params)
     time_limit_s = params.codec_time_limit or 60 + 5 * size / 1e6
-    codec = codecs.reference_of(str(params.codec))
-    trial, returned = run_trial(codec, original.values, found.bounds, params.samples, time_limit_s)
+    bounds = _bounds(field, codec, params, found)
+    trial, returned = run_trial(codecs.reference_of(codec), original.values, bounds, params.samples, time_limit_s)
     errors, labels = compare(original, returned, found)
     speeds = {
         "compress_bytes_per_s": [size / seconds for seconds in trial.compress_s],
@@ -76,14 +88,16 @@ def _evaluate(field: Field, params: EvalParams, cut_file: Path) -> Result:
         "value_min": found.low if found.valid_points else None,
         "value_max": found.high if found.valid_points else None,
     }
-    if has_picture := bool(found.valid_points and field.shape and params.codec not in codecs.LOSSLESS):
+    if has_picture := bool(found.valid_points and field.shape and codec not in codecs.LOSSLESS):
         save_cut(cut_file, original, returned, field.dimensions)
     return Result(
-        params={"variable": field.name},
+        params={"variable": field.name, "codec": codec},
         metrics={name: value for name, value in metrics.items() if value is not None},
         samples=speeds,
         labels={
-            name: text for name, text in (_labels(field, trial) | labels | _warning(errors, labels)).items() if text
+            name: text
+            for name, text in (_labels(field, trial) | labels | _warning(errors, labels, params)).items()
+            if text
         },
         artifacts={"cut": cut_file.name} if has_picture else {},
     )
@@ -106,10 +120,14 @@ def _labels(field: Field, trial: Trial) -> dict[str, str]:
     }
 
 
-def _warning(errors: dict[str, float], labels: dict[str, str]) -> dict[str, str]:
+def _warning(errors: dict[str, float], labels: dict[str, str], params: EvalParams) -> dict[str, str]:
     parts = []
     if count := errors["bound_violations"]:
         parts.append(f"breaks its bound at {count:,} point{'s' * (count > 1)}, worst at {labels['worst_point']}")
     if count := errors["damaged_special_values"]:
         parts.append(f"damages {count:,} special value{'s' * (count > 1)}")
+    if params.keep_zeros and (count := errors["zeros_changed"]):
+        parts.append(f"changes {count:,} of the zeros")
+    if params.keep_range and (count := errors["out_of_range"]):
+        parts.append(f"leaves the range with {count:,} of the values")
     return {WARNING: " and ".join(parts)}

@@ -14,6 +14,10 @@ from postmoore.core.records import WARNING, Record
 _MOST_DRAWN = 6
 _CUT_CODECS = 2
 
+# Okabe and Ito's colours for the lossy codecs, and Paul Tol's muted ones for the rest.
+_COLOURS = ["#000000", "#d55e00", "#cc79a7", "#56b4e9", "#0072b2", "#e69f00", "#009e73", "#882255"]
+_COLOURS += ["#999933", "#888888", "#332288", "#44aa99", "#aa4499", "#117733"]
+
 _SUBJECT = ("file", "variable", "shape", "dtype", "byte_order", "order", "fill")
 _DETAILS = (
     "compression_factor",
@@ -30,6 +34,8 @@ _DETAILS = (
     "bias",
     "bound_violations",
     "damaged_special_values",
+    "zeros_changed",
+    "out_of_range",
 )
 
 
@@ -104,25 +110,41 @@ def _best_table(subjects: list[list[Record]], several_targets: bool) -> Table:
     return Table("The smallest output that keeps the quality", headings, rows, note)
 
 
+def _family(record: Record) -> str:
+    """A codec keeps its colour under the guarantee."""
+    return str(record.params["codec"]).removesuffix(codecs.GUARANTEED)
+
+
+def _check(record: Record) -> str:
+    is_as_it_comes = record.params["codec"] in (*codecs.OUTSIDE_LOSSY, *codecs.LOSSLESS)
+    return "broken" if not _is_sound(record) else "kept" if is_as_it_comes else "guaranteed"
+
+
 def _rows(records: list[Record], metrics: tuple[str, ...]) -> list[dict[str, Any]]:
     return [
         {name: record.metrics[name] for name in metrics}
-        | {"codec": record.params["codec"], "quality": _quality(record), "target": record.target}
-        | {"check": "kept" if _is_sound(record) else "broken"}
+        | {
+            "codec": _family(record),
+            "chain": record.params["codec"],
+            "quality": _quality(record),
+            "target": record.target,
+        }
+        | {"check": _check(record)}
         for record in records
     ]
 
 
 def _points(records: list[Record], metrics: tuple[str, ...]) -> dict[str, Any]:
-    present = [name for name in codecs.NAMES if any(record.params["codec"] == name for record in records)]
-    marks = {"domain": ["kept", "broken"], "range": ["circle", "M-1,-1L1,1M-1,1L1,-1"]}
+    present = list(dict.fromkeys(_family(record) for record in records))
+    domain = list(dict.fromkeys([*codecs.NAMES, *present]))
+    marks = {"domain": ["kept", "guaranteed", "broken"], "range": ["circle", "diamond", "M-1,-1L1,1M-1,1L1,-1"]}
     return {
         "mark": {"type": "point", "filled": False, "size": 55, "strokeWidth": 2, "opacity": 1},
         "encoding": {
             # A fixed domain gives each codec the same colour in every chart.
             "color": {
                 "field": "codec",
-                "scale": {"domain": list(codecs.NAMES)},
+                "scale": {"domain": domain, "range": _COLOURS},
                 "legend": {"values": present},
             },
             "shape": {"field": "check", "scale": marks, "legend": {"title": "Quality"}},
@@ -147,7 +169,10 @@ def _rate_distortion(records: list[Record]) -> Iterator[Chart]:
             "y": {"field": "psnr_db", "type": "quantitative", "scale": {"zero": False}},
         },
         "layer": [
-            {"mark": {"type": "line", "aria": False}, "encoding": {"color": points["encoding"]["color"]}},
+            {
+                "mark": {"type": "line", "aria": False},
+                "encoding": {"color": points["encoding"]["color"], "detail": {"field": "chain"}},
+            },
             points,
         ],
     }
@@ -160,8 +185,8 @@ def _speed_against_size(records: list[Record]) -> Chart:
     rows = _rows(records, metrics)
     for row in rows:
         rivals = [other for other in rows if all(other[key] == row[key] for key in ("quality", "target"))]
-        is_beaten = any(other["check"] == "kept" and all(other[m] > row[m] for m in metrics) for other in rivals)
-        row["front"] = row["check"] == "kept" and not is_beaten
+        is_beaten = any(other["check"] != "broken" and all(other[m] > row[m] for m in metrics) for other in rivals)
+        row["front"] = row["check"] != "broken" and not is_beaten
     front = {
         "transform": [{"filter": "datum.front"}],
         "mark": {"type": "line", "color": "#999999", "strokeWidth": 1, "aria": False},
@@ -200,7 +225,8 @@ def _cuts(records: list[Record], results: Section) -> Iterator[Chart]:
         return Chart(title, spec, [record], rows, cut.place)
 
     ranked = sorted((r for r in records if "cut" in r.artifacts), key=lambda r: -r.metrics["compression_factor"])
-    chosen = [own[0] for own in grouped(ranked, ["codec"])][:_CUT_CODECS]
+    best = {_family(record): record for record in reversed(ranked) if _family(record) != "auto"}
+    chosen = [record for record in ranked if best.get(_family(record)) is record][:_CUT_CODECS] or ranked[:1]
     cuts = [(record, load_cut(data)) for record in chosen if (data := results.artifact(record, "cut"))]
     for number, (record, cut) in enumerate(cuts):
         units = f" ({record.labels['units']})" if "units" in record.labels else ""

@@ -46,6 +46,14 @@ class Field:
     def is_packed(self) -> bool:
         return bool(self._numbers("scale_factor").size or self._numbers("add_offset").size)
 
+    @property
+    def scale(self) -> Any:
+        return next(iter(self._numbers("scale_factor")), 1)
+
+    @property
+    def offset(self) -> Any:
+        return next(iter(self._numbers("add_offset")), 0)
+
     @cached_property
     def raw_dtype(self) -> np.dtype[Any]:
         """The stored type in native byte order. NetCDF-3 has no unsigned types, and marks them by attribute."""
@@ -93,12 +101,12 @@ class Field:
         if self.is_packed:
             values = stored.astype(self.dtype)
             with np.errstate(over="ignore", invalid="ignore"):
-                values *= next(iter(self._numbers("scale_factor")), 1)
-                values += next(iter(self._numbers("add_offset")), 0)
+                values *= self.scale
+                values += self.offset
             missing |= ~np.isfinite(values)
         for limit, is_outside in self._valid_limits():
             # CF wants the limits in the packed type, but float limits on packed integers are common, and unpacked.
-            is_unpacked = self.is_packed and self.raw_dtype.kind != "f" and limit.dtype.kind == "f"
+            is_unpacked = self._is_unpacked(limit)
             missing |= is_outside(values, limit) if is_unpacked else is_outside(stored, self._as_stored(limit))
         if self.is_packed:
             values[missing] = np.nan
@@ -122,6 +130,21 @@ class Field:
                 return self.raw_dtype.type(value)
         is_reread_as_unsigned = self.raw_dtype.kind != self.stored_dtype.kind and value < 0
         return value.astype(self.stored_dtype).astype(self.raw_dtype) if is_reread_as_unsigned else value
+
+    def stored_valid_range(self) -> tuple[float, float]:
+        """The stored values that are certainly valid. At the rim, a limit on unpacked values is taken a step inward."""
+        ends = [-math.inf, math.inf]
+        for limit, is_outside in self._valid_limits():
+            side = int(is_outside is np.greater)
+            if self._is_unpacked(limit):
+                side ^= int(self.scale < 0)
+                ends[side] = float((limit - self.offset) / self.scale) + (1, -1)[side]
+            else:
+                ends[side] = float(self._as_stored(limit))
+        return ends[0], ends[1]
+
+    def _is_unpacked(self, limit: Any) -> bool:
+        return self.is_packed and self.raw_dtype.kind != "f" and limit.dtype.kind == "f"
 
     def _valid_limits(self) -> list[tuple[Any, Callable[[Any, Any], Any]]]:
         both = self._numbers("valid_range")

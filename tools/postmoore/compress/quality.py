@@ -10,6 +10,10 @@ from postmoore.core.units import parse_quantity
 
 Tolerance = Annotated[Number, Field(gt=0)]
 LIMITS = ("abs_tol", "range_tol", "rel_tol", "rel_finest", "digits", "bits", "lossless")
+NO_QUALITY = (
+    "no quality is stated. Give one of --abs-tol, --range-tol, --rel-tol, --digits, --bits and --lossless "
+    "(in a study or in Python: abs_tol and so on)"
+)
 
 
 def _fill_value(value: object) -> float:
@@ -38,6 +42,10 @@ class Quality(Params):
     """Bits kept after the leading one, as CF's NSB: the error is at most half a unit of the last one."""
     lossless: bool = False
     """No error at all."""
+    keep_zeros: bool = False
+    """Exact zeros stay zero."""
+    keep_range: bool = False
+    """No value leaves the range of the input's valid values."""
     fill: Annotated[tuple[FillValue, ...], OneOrMore] | None = None
     """Values that mark missing points, besides those that the file declares."""
 
@@ -50,6 +58,10 @@ class Quality(Params):
     @property
     def is_stated(self) -> bool:
         return self.lossless or any(getattr(self, name) is not None for name in LIMITS if name != "lossless")
+
+    @property
+    def is_pointwise(self) -> bool:
+        return any(limit is not None for limit in (self.rel_tol, self.digits, self.bits))
 
     def absolute_bound(self, low: float, high: float) -> float | None:
         """The one absolute limit that holds for valid values from `low` to `high`, if any."""

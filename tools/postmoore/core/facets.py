@@ -81,6 +81,8 @@ class Host(Model):
     """Folders of the host that the image must see, such as its MPI. Inputs and the run folder always are."""
     time_limit: Annotated[Seconds, Field(gt=0)] = 3600.0
     """The time that one point may take, unless its experiment sets another."""
+    network_bandwidth: Annotated[BytesPerSecond, Field(gt=0)] | None = None
+    """What one node's network link carries, as stated."""
     max_jobs: Annotated[Count, Field(ge=1)] | None = None
     """The most jobs that are queued or running at once."""
     points_per_job: Annotated[Count, Field(ge=1)] = 500
@@ -124,7 +126,9 @@ class Host(Model):
 
     def identity(self) -> dict[str, Any]:
         """What can change a result, the image apart. The rest may be edited without running anything again."""
-        return self.model_dump(exclude={*_BOOKKEEPING, "time_limit", "container", "image"}, exclude_defaults=True)
+        return self.model_dump(
+            exclude={*_BOOKKEEPING, "network_bandwidth", "time_limit", "container", "image"}, exclude_defaults=True
+        )
 
 
 class Storage(Model):

@@ -42,6 +42,9 @@ Watts = Annotated[float, BeforeValidator(partial(parse_quantity, unit="W")), Uni
 # Lets a choice be typed in any letter case: Annotated[Literal["sum", "max"], AnyCase].
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
+# Marks text that is a name from some list, so that commas on the command line separate several.
+NAME = object()
+
 # Lets a list of one be written without brackets: Annotated[tuple[str, ...], OneOrMore].
 OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 

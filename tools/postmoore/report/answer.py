@@ -71,6 +71,10 @@ def _tally(pairs: Sequence[Pair]) -> Cell:
         text = only.difference.verdict if only.difference else f"not comparable: {only.obstacle}"
     else:
         text = ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common())
+    if doubtful := sum(bool(_warnings(pair)) for pair in pairs) * (len(pairs) > 1):
+        text += f" ({doubtful} with a warning)"
+    elif len(pairs) == 1 and _warnings(pairs[0]):
+        text += ", with a warning"
     return words(text, _STYLES.get(next(iter(counts)), "") if len(counts) == 1 else "")
 
 
@@ -164,6 +168,17 @@ def _value_for_money(run: Run, comparisons: list[Comparison]) -> Iterator[Grid]:
         yield Grid("Per cost and per watt", *with_origins(headings, rows), note)
 
 
+def _warnings(pair: Pair) -> list[Text]:
+    """Such as that SHARP was asked for, and the run fell back."""
+    sides = {"Warning": pair.row, "The baseline's warning": pair.partner}
+    found = {
+        side: next((r.labels[WARNING] for r in row.records if WARNING in r.labels), None)
+        for side, row in sides.items()
+        if row
+    }
+    return [Text(f" {side}: {text}", style="aside") for side, text in found.items() if text]
+
+
 def row_by_row(comparisons: list[Comparison]) -> Iterator[Grid]:
     """The details behind one experiment's headline."""
     for metric in dict.fromkeys(each.metric for each in comparisons):
@@ -175,7 +190,7 @@ def row_by_row(comparisons: list[Comparison]) -> Iterator[Grid]:
         rows: list[list[Cell]] = [
             [
                 words(pair.row.first.target),
-                words(pair.row.describe(names)),
+                [Text(pair.row.describe(names)), *_warnings(pair)],
                 [_value(pair.row, metric)],
                 [_value(pair.partner, metric)] if pair.partner else [],
                 _times(pair.difference.gain if pair.difference else None, _evidence([pair], metric)),

@@ -71,7 +71,9 @@ class _Expander:
         shared = self.study.written.get("targets")
         is_anywhere = experiment.default_target == "local" and experiment.origin == "measured"
         usual = self.site.home if is_anywhere else experiment.default_target
-        defaults = shared if isinstance(shared, list) and shared else [usual]
+        # Someone else's figures must never stand under one of our targets just because the study lists those.
+        is_foreign = experiment.origin in ("imported", "published")
+        defaults = shared if isinstance(shared, list) and shared and not is_foreign else [usual]
         return list(combinations(entry, experiment, defaults))
 
     def _load(self, reference: str) -> Target:

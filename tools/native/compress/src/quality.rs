@@ -1,5 +1,9 @@
 //! How far each value may move.
 
+use crate::float::{Float, clamp};
+
+const EXPONENT: u64 = 0x7ff << 52;
+
 /// Error limits. All that are set hold at once.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Quality {
@@ -32,11 +36,50 @@ impl Quality {
         allowed
     }
 
+    /// Whether the limit depends on the value.
+    pub fn is_pointwise(&self) -> bool {
+        self.relative.is_some() || self.digits.is_some() || self.bits.is_some()
+    }
+
+    /// A share of the value that the digits always allow.
+    fn digits_share(&self) -> Option<f64> {
+        self.digits.map(|digits| 0.499_999 / 10f64.powi(digits))
+    }
+
+    /// How many bits after the leading one keep all limits, for values up to `largest`.
+    pub fn mantissa_bits(&self, largest: f64) -> u32 {
+        let shares =
+            [self.absolute.map(|limit| limit / power_of_two_below(largest)), self.relative, self.digits_share()];
+        let share = shares.into_iter().flatten().fold(1.0, f64::min);
+        let needed = (0..64).find(|&kept| 0.5f64.powi(kept + 1) <= share).unwrap_or(64);
+        needed.max(self.bits.unwrap_or(0)) as u32
+    }
+
+    /// A quick test in float64 that vectorises. It may say no where `allowed_error` would say yes, never the reverse.
+    #[inline(always)]
+    pub fn surely_holds<T: Float>(&self, original: &[T], returned: &[T]) -> bool {
+        let mut holds = true;
+        if self.absolute.is_some() || !self.is_pointwise() {
+            let limit = self.absolute.unwrap_or(0.0);
+            holds &= all_within(original, returned, |_| limit);
+        }
+        for (share, finest) in [(self.relative, self.relative_finest.unwrap_or(0.0)), (self.digits_share(), 0.0)] {
+            if let Some(share) = share {
+                holds &= all_within(original, returned, |value| clamp(share * value.abs(), finest, f64::MAX));
+            }
+        }
+        if let Some(bits) = self.bits {
+            let share = 0.5f64.powi(bits + 1);
+            holds &= all_within(original, returned, |value| share * f64::from_bits(value.to_bits() & EXPONENT));
+        }
+        holds
+    }
+
     /// What a codec with a single setting must be told so that every value keeps its limit:
     /// the smallest positive allowed error, and the smallest one in units of the value's leading bit.
-    pub fn tightest(&self, values: &[f64]) -> (f64, f64) {
+    pub fn tightest<T: Float>(&self, values: &[T]) -> (f64, f64) {
         let (mut absolute, mut per_leading_bit) = (f64::INFINITY, f64::INFINITY);
-        for &value in values {
+        for value in values.iter().map(|value| value.wide()) {
             let allowed = self.allowed_error(value);
             if allowed > 0.0 {
                 absolute = absolute.min(allowed);
@@ -49,9 +92,19 @@ impl Quality {
     }
 }
 
+/// The bits of a size order as the size does, with NaN above all. So one subtraction's sign tells, with no branch.
+#[inline(always)]
+fn all_within<T: Float>(original: &[T], returned: &[T], limit: impl Fn(f64) -> f64) -> bool {
+    let mut signs = 0;
+    for (value, other) in original.iter().zip(returned) {
+        let (limit, error) = (limit(value.wide()), (other.wide() - value.wide()).abs());
+        signs |= (if limit < f64::MAX { limit } else { f64::MAX }).to_bits().wrapping_sub(error.to_bits());
+    }
+    signs >> 63 == 0
+}
+
 /// The largest power of two that is at most `size`, or zero for zero.
-fn power_of_two_below(size: f64) -> f64 {
-    const EXPONENT: u64 = 0x7ff << 52;
+pub fn power_of_two_below(size: f64) -> f64 {
     match size.to_bits() {
         0 => 0.0,
         subnormal if subnormal & EXPONENT == 0 => f64::from_bits(1 << subnormal.ilog2()),

@@ -1,10 +1,10 @@
-use numpy::PyReadonlyArray1;
+use numpy::{PyArray1, PyReadonlyArray1};
 use postmoore_compress::{quality, tally};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 #[pyclass(frozen)]
-struct Limits(quality::Quality);
+pub struct Limits(pub quality::Quality);
 
 #[pymethods]
 impl Limits {
@@ -22,6 +22,10 @@ impl Limits {
 
     fn allowed_error(&self, value: f64) -> f64 {
         self.0.allowed_error(value)
+    }
+
+    fn allowed_errors<'py>(&self, values: PyReadonlyArray1<'py, f64>) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        Ok(PyArray1::from_iter(values.py(), values.as_slice()?.iter().map(|&value| self.0.allowed_error(value))))
     }
 
     fn tightest(&self, values: PyReadonlyArray1<f64>) -> PyResult<(f64, f64)> {

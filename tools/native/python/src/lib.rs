@@ -2,14 +2,20 @@
 
 use pyo3::prelude::*;
 
+mod codecs;
 mod collectives;
 mod compress;
 mod gate;
 mod noc;
 
+// glibc gives large buffers back to the system at once, and each chunk would then fault its pages in anew.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     add_engine(module, "collectives", collectives::register)?;
+    add_engine(module, "codecs", codecs::register)?;
     add_engine(module, "compress", compress::register)?;
     add_engine(module, "gate", gate::register)?;
     add_engine(module, "noc", noc::register)?;

@@ -1,12 +1,41 @@
-"""The outside codecs, as they come. Each module has a `prepare(array, bounds)` that gives a `Setup`."""
+"""The codecs' names. Each outside codec has a module with a `prepare(array, bounds)` that gives a `Setup`."""
 
-from typing import Literal, get_args
+from typing import Annotated
 
-CodecName = Literal["sz3", "zfp", "sperr", "bitround", "pcodec", "zstd", "lz4", "blosc"]
-NAMES: tuple[str, ...] = get_args(CodecName)
+from pydantic import BeforeValidator
+
+from postmoore.core.errors import InputError, did_you_mean
+from postmoore.core.models import NAME
+
+OUTSIDE_LOSSY = ("sz3", "zfp", "sperr", "bitround")
 LOSSLESS = ("pcodec", "zstd", "lz4", "blosc")
+OURS = ("predictive", "abstol", "sigbits")
+
+# What `eval` runs where no codec is named.
+NAMES = ("auto", *OURS, *OUTSIDE_LOSSY, *LOSSLESS)
+
+# In `eval`, an outside codec's name means it as it comes, and with this ending under the guarantee.
+GUARANTEED = "+guarantee"
+
+_CHAINS = [name + stage for name in (*NAMES[1:], "none") for stage in ("", "+lz4", "+zstd")]
+
+
+def _one_of(names: list[str]) -> BeforeValidator:
+    def check(value: object) -> str:
+        name = str(value).lower().replace(" ", "")
+        if name not in names:
+            raise InputError(f"'{value}' is not known", fix=did_you_mean(name, names))
+        return name
+
+    return BeforeValidator(check)
+
+
+Chain = Annotated[str, _one_of(["auto", *_CHAINS]), NAME]
+Evaluated = Annotated[str, _one_of(["auto", *_CHAINS, *(name + GUARANTEED for name in OUTSIDE_LOSSY)]), NAME]
 
 
 def reference_of(name: str) -> str:
     """The codec's `prepare`. Codecs are imported one by one, so that a broken one harms no other."""
-    return f"{__name__}.general:{name}" if name in ("zstd", "lz4", "blosc") else f"{__name__}.{name}:prepare"
+    if name in ("zstd", "lz4", "blosc"):
+        return f"{__name__}.general:{name}"
+    return f"{__name__}.{name if name in (*OUTSIDE_LOSSY, 'pcodec') else 'packed'}:prepare"

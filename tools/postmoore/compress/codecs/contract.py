@@ -1,8 +1,9 @@
 """What every codec is given, and what it gives back."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from postmoore.compress.field import Array
 
@@ -21,6 +22,9 @@ class Bounds:
     absolute: float
     per_leading_bit: float
     has_nan: bool = False
+    # For chains under the guarantee, which take the whole quality: a Packing, and the attributes that mark gaps.
+    packing: Any = None
+    gaps: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ _MAGIC = {
     b"GRIB": "grib",
 }
 _HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
-_SUFFIXES = {
+SUFFIXES = {
     "netcdf": (".nc", ".nc3", ".nc4", ".cdf", ".netcdf"),
     "hdf5": (".h5", ".hdf5", ".he5", ".hdf"),
     "grib": (".grib", ".grb", ".grib1", ".grib2", ".grb2"),
@@ -34,7 +34,7 @@ def detect_format(path: Path, options: ReadOptions) -> str:
         return "zarr"
     with path.open("rb") as file:
         head = file.read(len(_HDF5_MAGIC))
-    by_suffix = next((name for name, suffixes in _SUFFIXES.items() if path.suffix.lower() in suffixes), None)
+    by_suffix = next((name for name, suffixes in SUFFIXES.items() if path.suffix.lower() in suffixes), None)
     if head == _HDF5_MAGIC:
         return "netcdf" if import_module(f"{__name__}.hdf5").is_netcdf(path) else "hdf5"
     found = next((name for magic, name in _MAGIC.items() if head.startswith(magic)), by_suffix)

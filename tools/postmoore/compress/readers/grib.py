@@ -21,8 +21,11 @@ def open_fields(path: Path, options: ReadOptions) -> Iterator[list[Field]]:
     # No index file, as the input's folder is not ours to write in.
     index = cfgrib.dataset.open_fileindex(cfgrib.FileStream(str(path), errors="raise"), "", keys)
     found = [item for parameter in index["paramId"] for item in _variables(index, {"paramId": parameter})]
+    # Parameters mostly share their coordinates. Where they differ, the first one's are kept.
+    axes = {name: variable for name, _, variable in reversed(found) if "GRIB_paramId" not in variable.attributes}
+    found = [item for item in found if "GRIB_paramId" in item[2].attributes]
     uses = Counter(name for name, _, _ in found)
-    yield [
+    yield [*(_coordinate(name, variable, path) for name, variable in axes.items())] + [
         _field(
             name
             if uses[name] == 1
@@ -46,8 +49,14 @@ def _variables(index: Any, selection: dict[str, Any]) -> Iterator[tuple[str, dic
             yield from _variables(index, selection | {error.args[1]: value})
         return
     for name, variable in dataset.variables.items():
-        if "GRIB_paramId" in variable.attributes:
-            yield name, selection, variable
+        yield name, selection, variable
+
+
+def _coordinate(name: str, variable: Any, path: Path) -> Field:
+    data = np.asarray(variable.data)
+    return Field(
+        path, name, variable.dimensions, data.shape, data.dtype, data.__getitem__, variable.attributes, is_data=False
+    )
 
 
 def _field(name: str, variable: Any, path: Path) -> Field:

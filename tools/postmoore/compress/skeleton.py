@@ -1,0 +1,155 @@
+"""A skeleton is a copy of a file with all but the values of some variables. Filling those in gives the file back."""
+
+import shutil
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import netCDF4
+import numpy as np
+
+from postmoore.compress.field import Field
+from postmoore.compress.readers.cf import variable_name
+from postmoore.core.errors import InputError
+
+_ZARR_METADATA = ("zarr.json", ".zarray", ".zattrs")
+_SCALE_LINKS = ("DIMENSION_LIST", "REFERENCE_LIST")
+
+
+def write_skeleton(kind: str, source: Path, fields: Mapping[str, Field], empty: Collection[str], path: Path) -> str:
+    """Returns the skeleton's kind. Formats that cannot be written, such as GRIB, become NetCDF."""
+    if kind == "netcdf":
+        with netCDF4.Dataset(source) as old, netCDF4.Dataset(path, "w", format=old.data_model) as new:
+            _copy_netcdf_group(old, new, fields, empty, {})
+    elif kind == "hdf5":
+        _copy_hdf5(source, path, empty)
+    elif kind == "zarr":
+        left_out = {
+            source if name == "data" and not (source / name).exists() else source / name.lstrip("/") for name in empty
+        }
+        shutil.copytree(
+            source,
+            path,
+            ignore=lambda folder, names: set(names) - set(_ZARR_METADATA) if Path(folder) in left_out else (),
+        )
+    else:
+        _netcdf_of(fields, empty, path)
+    return kind if kind in ("hdf5", "zarr") else "netcdf"
+
+
+@contextmanager
+def variables_to_fill(kind: str, path: Path) -> Iterator[Any]:
+    """A function from a variable's name to something that takes `variable[index] = stored values`."""
+    if kind == "zarr":
+        import zarr  # slow to import
+
+        root = zarr.open(path, mode="r+")
+        yield lambda name: root if isinstance(root, zarr.Array) else root[name.lstrip("/")]
+    elif kind == "hdf5":
+        with h5py.File(path, "r+") as file:
+            yield file.__getitem__
+    else:
+        with netCDF4.Dataset(path, "r+") as dataset:
+            dataset.set_auto_maskandscale(False)
+            yield dataset.__getitem__
+
+
+def _copy_netcdf_group(
+    old: Any, new: Any, fields: Mapping[str, Field], empty: Collection[str], types: dict[str, Any]
+) -> None:
+    new.setncatts(old.__dict__)
+    for name, dimension in old.dimensions.items():
+        new.createDimension(name, None if dimension.isunlimited() else len(dimension))
+    types = types | {name: new.createCompoundType(each.dtype, name) for name, each in old.cmptypes.items()}
+    types |= {name: new.createVLType(each.dtype, name) for name, each in old.vltypes.items()}
+    types |= {name: new.createEnumType(each.dtype, name, each.enum_dict) for name, each in old.enumtypes.items()}
+    copies = {}
+    for name, variable in old.variables.items():
+        attributes, filters, chunks = dict(variable.__dict__), variable.filters() or {}, variable.chunking()
+        is_own_type = not isinstance(variable.datatype, np.dtype) and variable.dtype is not str
+        copies[name] = new.createVariable(
+            name,
+            types[variable.datatype.name] if is_own_type else variable.dtype,
+            variable.dimensions,
+            fill_value=attributes.pop("_FillValue", None),
+            chunksizes=chunks if isinstance(chunks, list) else None,
+            endian=variable.endian(),
+            **{key: filters[key] for key in ("zlib", "complevel", "shuffle", "fletcher32") if key in filters},
+        )
+        copies[name].setncatts(attributes)
+    # Values come after all definitions, or a NetCDF-3 file would be moved for each new one.
+    for name, variable in old.variables.items():
+        for side in (variable, copies[name]):
+            side.set_auto_maskandscale(False)
+            side.set_auto_chartostring(False)
+        full_name = variable_name(f"{old.path}/{name}")
+        if full_name not in empty and variable.size:
+            for index in fields[full_name].slabs() if full_name in fields else [...]:
+                copies[name][index] = variable[index]
+    for name, child in old.groups.items():
+        _copy_netcdf_group(child, new.createGroup(name), fields, empty, types)
+
+
+def _copy_hdf5(source: Path, path: Path, empty: Collection[str]) -> None:
+    with h5py.File(source, "r") as old, h5py.File(path, "w") as new:
+        copied: dict[Any, Any] = {old["/"]: new["/"]}
+        _copy_hdf5_group(old["/"], new["/"], empty, copied)
+        for item, copy in copied.items():
+            if isinstance(item, h5py.Dataset) and h5py.check_ref_dtype(item.dtype):
+                raise InputError(f"'{item.name}' holds references, which a copy would break", file=source)
+            for name in (name for name in item.attrs if name not in _SCALE_LINKS):
+                dtype = item.attrs.get_id(name).dtype
+                if h5py.check_ref_dtype(dtype):
+                    raise InputError(
+                        f"the attribute '{name}' of '{item.name}' is a reference, which a copy would break", file=source
+                    )
+                copy.attrs.create(name, item.attrs[name], dtype=dtype)
+        for item, copy in copied.items():
+            for axis in range(item.ndim) if "DIMENSION_LIST" in item.attrs else ():
+                for scale in item.dims[axis].values():
+                    copy.dims[axis].attach_scale(copied[scale])
+
+
+def _copy_hdf5_group(old: Any, new: Any, empty: Collection[str], copied: dict[Any, Any]) -> None:
+    for name in old:
+        link = old.get(name, getlink=True)
+        if not isinstance(link, h5py.HardLink):
+            new[name] = link
+        elif (item := old[name]) in copied:
+            new[name] = copied[item]
+        elif isinstance(item, h5py.Group):
+            copied[item] = new.create_group(name)
+            _copy_hdf5_group(item, copied[item], empty, copied)
+        elif variable_name(item.name) in empty:
+            # Other filters may be lossy, and would add their error to ours.
+            is_plain = item.compression in ("gzip", "lzf")
+            storage = {
+                "compression": item.compression,
+                "compression_opts": item.compression_opts,
+                "shuffle": item.shuffle,
+            }
+            layout = {
+                "chunks": item.chunks,
+                "maxshape": item.maxshape if item.chunks else None,
+                "fillvalue": item.fillvalue,
+            }
+            copied[item] = new.create_dataset(name, item.shape, item.dtype, **layout, **(storage if is_plain else {}))
+        else:
+            old.copy(item, new, name, without_attrs=True)
+            copied[item] = new[name]
+
+
+def _netcdf_of(fields: Mapping[str, Field], empty: Collection[str], path: Path) -> None:
+    with netCDF4.Dataset(path, "w") as dataset:
+        for name, field in fields.items():
+            axes = []
+            for axis, length in zip(field.dimensions, field.shape, strict=True):
+                axes.append(axis if len(dataset.dimensions.get(axis, range(length))) == length else f"{axis}_{length}")
+                if axes[-1] not in dataset.dimensions:
+                    dataset.createDimension(axes[-1], length)
+            variable = dataset.createVariable(name, field.raw_dtype, axes)
+            variable.setncatts(field.attributes)
+            for index in field.slabs() if name not in empty else ():
+                variable[index] = field.read_stored(index)
