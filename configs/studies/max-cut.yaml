@@ -12,7 +12,7 @@ experiments:
 
   annealers:
     kind: anneal.solve
-    description: Simulated annealing on each annealer's instructions, and on `local` on the problem as given.
+    description: Simulated annealing on each annealer's instructions, and on this machine for the problem as given.
     targets: [chimera-c16, pegasus-p16, zephyr-z12, local]
     problem: max-cut/*.txt
     input_format: maxcut

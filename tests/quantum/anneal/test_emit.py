@@ -168,11 +168,11 @@ def test_what_does_not_fit_is_refused_with_the_reason():
 
 def test_a_users_layout(tmp_path):
     path = write(tmp_path / "mine.yaml", "word: {bits: 24, fields: {value: 8, first: 8, second: 8}, signed: value}")
-    stream = anneal_emit(dimod.BQM({}, {(0, 4): 1}, 0, "SPIN"), target=annealer(), isa_file=path)
+    stream = anneal_emit(dimod.BQM({}, {(0, 4): 1}, 0, "SPIN"), target=annealer(), isa=path)
     assert bytes([4, 0, 64]) in stream
     assert anneal_decode(stream).adj[0][4] == 1
     with pytest.raises(InputError, match="first, second and value"):
-        anneal_emit(clique(2), isa_file=write(path, "word: {bits: 24, fields: {value: 8}}"))
+        anneal_emit(clique(2), isa=write(path, "word: {bits: 24, fields: {value: 8}}"))
 
 
 @given(st.data())

@@ -82,6 +82,11 @@ def test_bad_files_are_refused_with_their_line(tmp_path, text, message):
         read_problem(tmp_path / "a")
 
 
+def test_a_matrix_whose_columns_are_in_another_order_is_refused(tmp_path):
+    with pytest.raises(InputError, match="other names on its rows"):
+        read_problem(write(tmp_path / "a.csv", ",y,x\nx,1,2\ny,3,4\n"))
+
+
 @given(st.integers(2, 7), st.sampled_from(["SPIN", "BINARY"]), st.integers(0, 999))
 def test_dimods_files_read_as_dimod_means_them(tmp_path, size, vartype, seed):
     model = dimod.generators.gnp_random_bqm(size, 0.7, vartype, random_state=seed)

@@ -6,18 +6,17 @@ from collections.abc import Iterator
 from postmoore.core.blocks import Block, Finding, Section, Table, Value, varying
 from postmoore.core.context import Context
 from postmoore.core.experiment import Experiment
-from postmoore.core.models import InputFile, Params
+from postmoore.core.models import Params
 from postmoore.core.records import Metric, Result
 from postmoore.quantum.anneal.params import CITATIONS, FormatName
+from postmoore.quantum.isa.formats import format_names
 
 _PAPERS_BITS, _PAPERS_CLIQUE = 27, 4096
 
 
 class CapacityParams(Params):
     isa: FormatName | None = None
-    """A shipped format. Without it and `isa_file`, all of them."""
-    isa_file: InputFile | None = None
-    """A format of your own."""
+    """A format's name, or your own YAML file. Without it, all shipped formats."""
 
 
 def largest_chips(qubits: int) -> Iterator[tuple[str, int, int, str]]:
@@ -32,9 +31,8 @@ def largest_chips(qubits: int) -> Iterator[tuple[str, int, int, str]]:
 
 def run(params: CapacityParams, context: Context) -> Iterator[Result]:
     from postmoore.quantum.anneal import isa  # brings NumPy
-    from postmoore.quantum.isa.formats import format_names
 
-    for reference in [each for each in (params.isa, params.isa_file) if each] or format_names(isa.FAMILY):
+    for reference in [params.isa] if params.isa else format_names(isa.FAMILY):
         found = isa.load(reference)
         qubits = 2**found.qubit_bits
         common = {"addressable_qubits": qubits, "word_bits": found.word.bits, "value_bits": found.value_bits}

@@ -8,7 +8,7 @@ from postmoore.quantum.anneal.params import ProgramParams
 
 
 def format_of(params: ProgramParams) -> isa.Format:
-    return isa.load(params.isa_file or params.isa or "anneal-64").with_value_bits(params.value_bits)
+    return isa.load(params.isa or "anneal-64").with_value_bits(params.value_bits)
 
 
 def annealer_of(target: Target) -> AnnealKeys | None:

@@ -24,7 +24,9 @@ class CompareParams(Params):
 
 def run(params: CompareParams, context: Context) -> Iterator[Result]:
     solved = [r for r in read_records(params.annealing) if r.kind == "anneal.solve" and r.status == "ok"]
-    gates = [r for r in read_records(params.gate) if r.kind == "gate.compare" and r.status == "ok"] if params.gate else []
+    gates = (
+        [r for r in read_records(params.gate) if r.kind == "gate.compare" and r.status == "ok"] if params.gate else []
+    )
     if not solved or not all(r.get("problem") and r.get("input_format") == "maxcut" for r in solved):
         raise InputError("`annealing` needs results of anneal.solve, all on files with `input_format: maxcut`")
     if params.gate and not (gates and all(record.get("graph") for record in gates)):
@@ -39,7 +41,12 @@ def run(params: CompareParams, context: Context) -> Iterator[Result]:
                 raise InputError(f"the records are of two different files named '{instance}'")
             details = [f"{name} {record.get(name)}" for name in variants if record.get(name) is not None]
             details += [f"repeat {record.repeat}"] if record.repeat else []
-            place = {"instance": instance, "machine": ", ".join([record.target, *details]), "annealing": None, "gate": None}
+            place = {
+                "instance": instance,
+                "machine": ", ".join([record.target, *details]),
+                "annealing": None,
+                "gate": None,
+            }
             for part, approach, metrics in convert(record):
                 doubt = {WARNING: record.labels[WARNING]} if WARNING in record.labels else {}
                 yield Result(
@@ -82,15 +89,18 @@ def _of_annealing(record: Record) -> _Parts:
 def section(results: Section) -> Iterator[Block]:
     records = results.records
     yield Finding(
-        "These are no race between machines. QAOA's cuts are those of untrained angles without noise, an annealer's are "
+        "This is no race between machines. QAOA's cuts are those of untrained angles without noise, an annealer's are "
         "a classical sampler's on its instructions, and no quantum device was run.",
         level="warning",
     )
     for title, metric in (("Qubits", "qubits"), ("Instructions", "instruction_bytes"), ("Answers", "cut_share")):
-        yield _bars(title, metric, [record for record in records if metric in record.metrics])
+        if drawn := [record for record in records if metric in record.metrics]:
+            yield _bars(title, metric, drawn)
     yield _table("Size and answers", records, ("approach", "qubits", "instruction_bytes", "cut_share", "fault_free"))
     times = ("device_read_time_s", "device_programming_time_s", "classical_read_time_s")
-    yield _table("Times", records, times, "A gate machine's time leaves out loading the program and the wait between shots.")
+    yield _table(
+        "Times", records, times, "A gate machine's time leaves out loading the program and the wait between shots."
+    )
 
 
 def _table(title: str, records: Sequence[Record], names: Sequence[str], note: str = "") -> Table:
@@ -128,8 +138,18 @@ EXPERIMENT = Experiment(
         "device_programming_time_s": Metric(label="Device time for programming", better="lower"),
         "classical_read_time_s": Metric(label="Classical time for one sample", better="lower", deterministic=False),
     },
+    # On a target that a source also has, a study would hand over only that target's records.
+    default_target="unstated",
     coordinates=("instance", "machine", "part"),
-    columns=("instance", "machine", "qubits", "instruction_bytes", "cut_share", "device_read_time_s", "classical_read_time_s"),
+    columns=(
+        "instance",
+        "machine",
+        "qubits",
+        "instruction_bytes",
+        "cut_share",
+        "device_read_time_s",
+        "classical_read_time_s",
+    ),
     example="postmoore anneal compare --annealing annealers/ --gate qaoa/",
     method=(
         "Restates the results of gate.compare and anneal.solve in common metrics, each with the origin of its source. "

@@ -1,8 +1,9 @@
 """Finds a chain of qubits for each variable, and checks what Ocean found."""
 
+import multiprocessing
 import time
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import pairwise
 from numbers import Integral
 from typing import Self
@@ -30,9 +31,9 @@ class Embedding:
     was_cut_short: bool = False  # by the time limit, so that another machine may find other chains
 
     @classmethod
-    def of(cls, chains: list[list[int]], method: str, was_cut_short: bool = False) -> Self:
+    def of(cls, chains: list[list[int]], method: str) -> Self:
         qubits = np.array([qubit for chain in chains for qubit in sorted(chain)], np.int64)
-        return cls(qubits, np.array([len(chain) for chain in chains], np.int64), method, was_cut_short)
+        return cls(qubits, np.array([len(chain) for chain in chains], np.int64), method)
 
     @cached_property
     def owners(self) -> Indices:
@@ -68,10 +69,9 @@ def embed(problem: Problem, chip: Chip | None, method: str, time_limit_s: float,
     clique = _clique(model.size, chip, seed) if method != "heuristic" else None
     if method == "clique" and clique is None:
         raise InputError(f"No embedding on {chip.name}: Ocean finds no clique of {model.size} variables there")
-    began = time.monotonic()
-    found = None if clique and (method == "clique" or is_dense) else _heuristic(model, chip, time_limit_s, seed)
+    is_settled = clique and (method == "clique" or is_dense)
+    found, is_late = (None, False) if is_settled else _heuristic(model, chip, time_limit_s, seed)
     if not (candidates := [each for each in (found, clique) if each]):
-        is_late = time.monotonic() - began >= time_limit_s
         how = f"within {format_quantity(time_limit_s, 's')}" if is_late else "in 10 tries"
         cause = (
             f"No embedding on {chip.name} was found {how}: {model.size:,} variables with {len(model.heads):,} "
@@ -80,7 +80,7 @@ def embed(problem: Problem, chip: Chip | None, method: str, time_limit_s: float,
         raise InputError(cause, fix="Choose a larger target, another --seed or a longer --embed-time-limit.")
     best = min(candidates, key=lambda embedding: len(embedding.qubits))
     check_chains(best, chip)
-    return best
+    return replace(best, was_cut_short=is_late)
 
 
 def _native(problem: Problem, chip: Chip) -> Embedding | None:
@@ -123,17 +123,30 @@ def _clique(size: int, chip: Chip, seed: int) -> Embedding | None:
     )
 
 
-def _heuristic(model: Quadratic, chip: Chip, time_limit_s: float, seed: int) -> Embedding | None:
+def _heuristic(model: Quadratic, chip: Chip, time_limit_s: float, seed: int) -> tuple[Embedding | None, bool]:
+    """What it found, and whether the time limit ended the search."""
     # A loop keeps a variable or qubit that has no neighbour in the graph.
     edges = [*zip(model.heads.tolist(), model.tails.tolist(), strict=True), *((v, v) for v in range(model.size))]
-    began = time.monotonic()
-    chains = minorminer.find_embedding(
-        edges, chip.graph, random_seed=seed, timeout=time_limit_s, tries=10, chainlength_patience=4
-    )
+    search = partial(minorminer.find_embedding, edges, chip.graph, random_seed=seed, tries=10, chainlength_patience=4)
+    # minorminer looks at the clock only between passes, and one pass over a large problem takes many seconds. So it
+    # runs in a process that can be ended, and is asked to stop a little earlier with what it has.
+    began, soft_limit_s, forks = time.monotonic(), 0.8 * time_limit_s, multiprocessing.get_context("fork")
+    receiver, sender = forks.Pipe(duplex=False)
+    child = forks.Process(target=lambda: sender.send(search(timeout=soft_limit_s)), daemon=True)
+    child.start()
+    sender.close()
+    try:
+        chains = receiver.recv() if receiver.poll(time_limit_s) else {}
+    except EOFError as error:
+        raise RunError("the search for an embedding crashed, perhaps for lack of memory") from error
+    finally:
+        child.kill()
+        child.join()
+        receiver.close()
+    was_cut_short = time.monotonic() - began >= soft_limit_s
     if len(chains) < model.size:
-        return None
-    was_cut_short = time.monotonic() - began >= time_limit_s
-    return Embedding.of([chains[variable] for variable in range(model.size)], "heuristic", was_cut_short)
+        return None, was_cut_short
+    return Embedding.of([chains[variable] for variable in range(model.size)], "heuristic"), was_cut_short
 
 
 def check_chains(embedding: Embedding, chip: Chip) -> None:

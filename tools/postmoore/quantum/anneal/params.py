@@ -1,13 +1,15 @@
 """The parameters and metrics that the annealing experiments share."""
 
+from functools import partial
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from postmoore.core.delimited import DecimalMark
-from postmoore.core.errors import InputError
 from postmoore.core.models import AnyCase, Count, InputFile, Number, Params, Seconds
 from postmoore.core.records import Metric
+from postmoore.quantum.isa.formats import name_or_file
 
 OCEAN = ("dimod", "dwave-graphs", "dwave-samplers", "minorminer", "numpy")
 CITATIONS = (
@@ -19,15 +21,7 @@ CITATIONS = (
 Seed = Annotated[Count, Field(ge=0, lt=2**30)]
 
 
-def _shipped_format(name: str) -> str:
-    from postmoore.quantum.isa.formats import name_or_file
-
-    if not isinstance(found := name_or_file(name, "anneal"), str):
-        raise InputError(f"'{name}' is a file", fix="Give it as --isa-file (in a study: `isa_file:`).")
-    return found
-
-
-FormatName = Annotated[str, AfterValidator(_shipped_format)]
+FormatName = Annotated[str | Path, BeforeValidator(partial(name_or_file, family="anneal"))]
 
 
 class ProblemParams(Params):
@@ -66,9 +60,7 @@ class ProblemParams(Params):
 
 class ProgramParams(Params):
     isa: FormatName | None = None
-    """A shipped format: anneal-32, anneal-48, anneal-64 or anneal-128. Without it, the paper's anneal-64."""
-    isa_file: InputFile | None = None
-    """A format of your own."""
+    """anneal-32, anneal-48, anneal-64, anneal-128, or your own YAML file. Without it, the paper's anneal-64."""
     value_bits: Annotated[Count, Field(ge=2, le=40)] | None = None
     """Another width for the format's value field."""
     embedding: Annotated[Literal["auto", "clique", "heuristic"], AnyCase] = "auto"
@@ -85,12 +77,6 @@ class ProgramParams(Params):
     """Of one anneal on the device, for the payload and the modelled device time. No sampler here depends on it."""
     seed: Seed = 0
     """For the embedding and the sampler."""
-
-    @model_validator(mode="after")
-    def _one_format(self) -> Self:
-        if self.isa and self.isa_file:
-            raise ValueError("give either `isa` or `isa_file`")
-        return self
 
 
 PROGRAM_METRICS = {

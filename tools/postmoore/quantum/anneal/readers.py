@@ -162,6 +162,8 @@ def _matrix(path: Path, is_binary: bool, decimal: DecimalMark | None, is_certain
     has_names = width == size + 1 and (not table.is_numeric(0) or (header or [])[1:] == [row.cells[0] for row in rows])
     if width != size + has_names:
         raise InputError(f"has {size} rows and {width} columns, and a matrix must be square")
+    if has_names and header and header[1:] != [row.cells[0] for row in rows]:
+        raise InputError("has other names on its rows than on its columns", fix="Give both the same, in one order.")
     matrix = np.array([[table.number(row, column) for column in range(has_names, width)] for row in rows])
     gaps = np.isnan(matrix)
     if gaps.any() and not any(np.array_equal(side, np.tri(size, k=-1, dtype=bool)) for side in (gaps, gaps.T)):

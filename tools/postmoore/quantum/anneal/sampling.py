@@ -12,7 +12,7 @@ from postmoore.core.errors import InputError, RunError
 from postmoore.quantum.anneal import exact
 from postmoore.quantum.anneal.problem import Quadratic, Spins
 
-_BATCHES = 7
+BATCHES = 7
 _SQA_BETA = 16.0  # the inverse temperature, with the typical field at a spin as the unit of energy
 
 
@@ -42,7 +42,7 @@ def sample(model: Quadratic, sampler: str, reads: int, sweeps: int | None, seed:
     solver, options = _configured(sampler, model, sweeps)
     bqm, parts, times = model.to_dimod(), [], []
     solver.sample(bqm, num_reads=1, seed=0, **options)  # the warm-up
-    for batch in np.array_split(np.arange(reads), min(reads, _BATCHES)):
+    for batch in np.array_split(np.arange(reads), min(reads, BATCHES)):
         began = time.perf_counter()
         found = solver.sample(bqm, num_reads=len(batch), seed=int(random.integers(2**31)), **options)
         times.append((time.perf_counter() - began) / len(batch))

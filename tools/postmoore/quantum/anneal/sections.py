@@ -70,7 +70,14 @@ def solve_section(results: Section) -> Iterator[Block]:
     is_long = len(records) > 12
     yield Table.of("Answers", records, [*names, *_ANSWERS, "time_to_solution_s", WARNING], folded=is_long)
     if streamed:
-        columns = [*names, *_STREAM, "broken_chain_fraction", "lost_couplings", "ground_state_kept"]
+        columns = [
+            *names,
+            *_STREAM,
+            "broken_chain_fraction",
+            "lost_couplings",
+            "ground_state_kept",
+            "ground_state_evidence",
+        ]
         yield Table.of("What embedding and rounding cost", streamed, columns, folded=is_long)
     if modelled:
         note = "A model from the target's times. The time to solution supposes the simulator's success probability."

@@ -18,7 +18,7 @@ from postmoore.quantum.anneal.emit import describe, keep, keep_map, problem_of, 
 from postmoore.quantum.anneal.isa import MIN_VALUE_BITS
 from postmoore.quantum.anneal.problem import Problem, Quadratic, Spins
 from postmoore.quantum.anneal.program import Program, compile_program
-from postmoore.quantum.anneal.sampling import Samples, sample
+from postmoore.quantum.anneal.sampling import BATCHES, Samples, sample
 from postmoore.quantum.anneal.solve_experiment import SamplingParams, SolveParams
 from postmoore.quantum.anneal.stream import decode, encode
 
@@ -45,7 +45,7 @@ def solve(
     """One trial, or with `fewest_bits` one for each width, the widest last."""
     is_own_search = draw is None and params.sampler in ("annealing", "exact")
     draw = draw or (lambda model, _: sample(model, params.sampler, params.reads, params.sweeps, seed))
-    if chip or params.isa or params.isa_file or params.value_bits or params.fewest_bits:
+    if chip or params.isa or params.value_bits or params.fewest_bits:
         trials, is_own_search = list(_through_streams(problem, chip, params, seed, draw)), False
     else:
         samples = draw(problem.ising(), list(problem.labels))
@@ -82,13 +82,16 @@ def _through_streams(
         if (is_chain := embedding.lengths > 1).any():
             result.metrics["broken_chain_fraction"] = float(broken[:, is_chain].mean())
             result.metrics["broken_read_fraction"] = float(broken.any(axis=1).mean())
+            if result.metrics["broken_chain_fraction"] > 0.1:
+                warn(result, "more than a tenth of the chains break: try a higher --chain-strength")
         result.params = {"value_bits": bits} if params.fewest_bits else {}
         yield Trial(result, samples, answers, program, stream)
 
 
 def _score(trial: Trial, problem: Problem, reference: scoring.Reference) -> None:
     result, objectives = trial.result, problem.objectives(trial.answers)
-    hits, reads = int(reference.is_reached(problem, trial.answers).sum()), len(objectives)
+    is_hit = reference.is_reached(problem, trial.answers)
+    hits, reads = int(is_hit.sum()), len(objectives)
     best = float(objectives[(problem.sign * objectives).argmin()])
     result.labels["optimum_is"] = reference.source
     result.metrics |= {
@@ -103,6 +106,7 @@ def _score(trial: Trial, problem: Problem, reference: scoring.Reference) -> None
         result.labels |= {"ground_state_kept": verdict, "ground_state_evidence": evidence}
     if trial.samples.is_exact:
         return
+    result.samples["success_probability"] = [float(part.mean()) for part in np.array_split(is_hit, min(reads, BATCHES))]
     result.metrics["success_at_least"], result.metrics["success_at_most"] = scoring.binomial_interval(hits, reads)
     if hits:
         result.metrics["reads_to_solution"] = scoring.reads_to_solution(hits / reads)

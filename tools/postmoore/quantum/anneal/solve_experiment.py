@@ -39,12 +39,13 @@ EXPERIMENT = Experiment(
     packages=OCEAN,
     extra="quantum",
     metrics={
-        "success_probability": Metric(label="Success probability", better="higher"),
+        # A seed fixes it, but it is an estimate, and a difference between two is not certain.
+        "success_probability": Metric(label="Success probability", better="higher", deterministic=False),
         "success_at_least": Metric(label="Its 95% interval, from"),
         "success_at_most": Metric(label="Its 95% interval, to"),
         "best_objective": Metric(label="Best objective"),
         "mean_objective": Metric(label="Mean objective"),
-        "reference_objective": Metric(label="Optimum"),
+        "reference_objective": Metric(label="Optimum or best known"),
         "objective_gap": Metric(label="Shortfall of the best objective", better="lower"),
         "reads_to_solution": Metric(label="Reads to solution", better="lower"),
         "time_to_solution_s": Metric(label="Classical time to solution", better="lower", deterministic=False),
@@ -58,7 +59,7 @@ EXPERIMENT = Experiment(
         "fewest_value_bits": Metric(label="Fewest value bits", better="lower"),
     }
     | PROGRAM_METRICS,
-    headline=("success_probability", "best_objective"),
+    headline=("success_probability", "physical_qubits", "best_objective"),
     coordinates=("part",),
     argument="problem",
     product="solution",
@@ -77,6 +78,7 @@ EXPERIMENT = Experiment(
         "broken_chain_fraction",
         "lost_couplings",
         "ground_state_kept",
+        "ground_state_evidence",
         "fewest_value_bits",
         "device_time_to_solution_s",
     ),

@@ -1,0 +1,26 @@
+import pytest
+
+from support import postmoore, records_in, write
+
+
+def test_the_shipped_study_is_sound():
+    assert "side-by-side" in postmoore("check", "max-cut").stdout
+
+
+def test_machines_are_compared_with_the_origin_of_each_number(tmp_path):
+    write(tmp_path / "ring.txt", "5 5\n" + "".join(f"{node} {node % 5 + 1} 1\n" for node in range(1, 6)))
+    solve = ["anneal", "solve", "ring.txt", "--input-format", "maxcut", "--reads", 14, "--results", "solved"]
+    postmoore(*solve, "--target", "local", "--target", "chimera-c16", cwd=tmp_path)
+    gate = ["gate", "compare", "qaoa", "--graph", "ring.txt", "--isa", "gate-64", "--executions", "streamed"]
+    postmoore(*gate, "--target", "gate-grid", "--no-simulate", "--results", "qaoa", cwd=tmp_path)
+    postmoore("anneal", "compare", "--annealing", "solved", "--gate", "qaoa", "--results", "both", cwd=tmp_path)
+    rows = {(r["params"]["machine"], r["params"]["part"]): r for r in records_in(tmp_path / "both")}
+    # One layer of QAOA cuts 3/4 of a ring's edges, and the greatest cut of this one is 4.
+    assert rows["gate-grid", "answers"]["metrics"]["cut_share"] == pytest.approx(3.75 / 4)
+    # Chimera has no odd ring, so one variable takes two qubits.
+    assert [rows[name, "answers"]["metrics"]["qubits"] for name in ("gate-grid", "chimera-c16")] == [5, 6]
+    annealer, classical = rows["chimera-c16", "time"], rows["local", "time"]
+    assert (annealer["origin"], annealer["metrics"]["device_read_time_s"]) == ("modelled", pytest.approx(140e-6))
+    assert (classical["origin"], list(classical["metrics"])) == ("measured", ["classical_read_time_s"])
+    assert "The embedding on chimera-c16" in (tmp_path / "solved" / "report.html").read_text()
+    assert "Mean cut / greatest cut" in (tmp_path / "both" / "report.html").read_text()
