@@ -12,7 +12,7 @@ export MATURIN_NO_INSTALL_RUST := 1
 NATIVE_SOURCES := $(shell find tools/native -name target -prune -o \( -name '*.rs' -o -name '*.toml' \) -print)
 PIN := $(BIN)/uv pip compile pyproject.toml --no-header --no-annotate --universal --python-version 3.11
 IMAGE_EXTRAS := mpi quantum
-CONDA_HEAD := channels: [conda-forge, nodefaults]\ndependencies:\n  - python=3.11\n  - pip\n  - pip:\n
+CONDA_HEAD := channels: [conda-forge]\ndependencies:\n  - python=3.11\n  - pip\n  - pip:\n
 
 .PHONY: report test test-cluster test-wheel lint format setup wheel pins reference
 

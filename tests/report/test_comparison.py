@@ -34,6 +34,11 @@ def test_verdicts():
     assert judged(jobs([1]), jobs([1.001]), Metric(label="", better="lower")).outcome == "better"
 
 
+def test_a_seeded_estimate_is_not_exact():
+    chance = Metric(label="", better="higher", sampled=True)
+    assert judged(jobs([1.0]), jobs([0.98]), chance).outcome == "too few repeats"
+
+
 def test_many_samples_of_one_process_show_no_real_difference():
     one, other = ([record(value, samples={"latency_s": [value, 1.001 * value] * 500})] for value in (1, 2))
     assert judged(one, other).outcome == "too few repeats"

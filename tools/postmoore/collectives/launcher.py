@@ -150,6 +150,12 @@ class Launcher:
         if not problem and (exit_problem or "done" not in first):
             words = " ".join(line.strip() for line in output.splitlines() if re.search(r"\w", line))[:400]
             problem = f"{self._program.name} {exit_problem or 'ended early'}" + (f": {words}" if words else "")
+            # MPICH aborts inside MPI_Init, before a rank can say so itself.
+            if "unsupported PMI version" in output:
+                problem = (
+                    f"the launcher {self._program.name} and the ranks' library, MPICH, do not match: it speaks PMIx. "
+                    "Use MPICH's launcher or --mpi=pmi2, or set MPI4PY_LIBMPI to the launcher's own library"
+                )
         return Reply(machine, answers, output, problem)
 
     def labels(self, machine: Machine) -> dict[str, Label]:

@@ -96,7 +96,8 @@ def _best_table(subjects: list[list[Record]], several_targets: bool) -> Table:
         for rivals in grouped(own, [*LIMITS, "target"]):
             first, sound = rivals[0], [record for record in rivals if _is_sound(record)]
             head: list[Cell] = [_name(first), _quality(first), *([first.target] if several_targets else [])]
-            best = max(sound, key=lambda record: record.metrics["compression_factor"], default=None)
+            # auto only ties with the codec that it picks, and that one's name says more.
+            best = max(sound, key=lambda r: (r.metrics["compression_factor"], _family(r) != "auto"), default=None)
             if best:  # of its repeats, the one in the middle
                 repeats = [record for record in sound if record.params == best.params]
                 best = sorted(repeats, key=lambda record: record.metrics["compress_bytes_per_s"])[len(repeats) // 2]

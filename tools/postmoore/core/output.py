@@ -64,7 +64,7 @@ def show_field(record: Record, name: str, info: ExperimentInfo) -> str:
 def heading(name: str, info: ExperimentInfo) -> str:
     if name in info.metrics:
         return info.metrics[name].label
-    return name.replace("_", " ").capitalize() if name.islower() and "." not in name else name
+    return name.replace("_", " ").replace(".", " ").capitalize() if name.islower() else name
 
 
 def spreadsheet_text(value: Any) -> Any:

@@ -34,6 +34,12 @@ class Metric(BaseModel):
     unit: str = ""  # the base unit; left out, it follows from the name's suffix
     better: Literal["lower", "higher"] | None = None
     deterministic: bool = True  # false for timings and all else that varies from run to run
+    sampled: bool = False  # estimated from random draws: its seed repeats it, but another would give another value
+
+    @property
+    def is_noisy(self) -> bool:
+        """Whether a difference needs statistics behind it."""
+        return self.sampled or not self.deterministic
 
 
 class Result(BaseModel):

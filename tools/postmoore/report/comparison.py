@@ -69,7 +69,7 @@ def _pair(row: Row, partners: Partners, metric: str) -> Pair:
 def judge_pairs(pairs: list[tuple[Pair, str]]) -> None:
     """Fills in the differences of one table. Each pair comes with its metric."""
     matched = [(pair, pair.partner, name) for pair, name in pairs if pair.partner]
-    noisy = max(1, sum(not pair.row.info.metrics[name].deterministic for pair, _, name in matched))
+    noisy = max(1, sum(pair.row.info.metrics[name].is_noisy for pair, _, name in matched))
     found = [
         difference(pair.row.jobs(name), partner.jobs(name), name, pair.row.info.metrics[name], noisy)
         for pair, partner, name in matched

@@ -110,7 +110,7 @@ def difference(
     """Welch's test on the logarithms of the jobs' values. `rows` is the size of the table that it is part of."""
     sides = [[record.metrics[name] for record in side] for side in (jobs, others)]
     found = Difference(median(sides[0]), median(sides[1]), metric.better)
-    if metric.deterministic and all(min(side) == max(side) for side in sides):
+    if not metric.is_noisy and all(min(side) == max(side) for side in sides):
         return replace(found, is_exact=True, is_real=not math.isclose(found.value, found.reference, rel_tol=1e-9))
     if min(map(len, sides)) < 2:
         own, other = estimate(jobs, name), estimate(others, name)

@@ -140,7 +140,7 @@ def _judge_row(row: Row, requirement: Requirement, partners: Partners | None) ->
 def _estimate(row: Row, requirement: Requirement, partners: Partners | None) -> tuple[Estimate, list[Record], str]:
     """The row's number or ratio, the records behind it, and a remark on them."""
     metric, jobs, own = _statistic(row, requirement)
-    is_noisy = not row.info.metrics[metric].deterministic
+    is_noisy = row.info.metrics[metric].is_noisy
     if partners is None:
         return own, jobs, ", from one job" if is_noisy and len(jobs) == 1 else ""
     partner = partners.find(row)

@@ -90,4 +90,4 @@ def _side_by_side(group: str, columns: dict[str, dict[str, str]]) -> Grid:
         rows.append(cells)
     has_differences = any(text.style for row in rows for cell in row for text in cell)
     note = "≠ marks what differs from the first column." if has_differences else ""
-    return Grid(group, ["", *columns], rows, note, folded=is_software and not has_differences)
+    return Grid(group, ["", *columns], rows, note, folded=(is_software or len(rows) > 15) and not has_differences)
