@@ -10,7 +10,7 @@ import numpy as np
 from pairs import seconds, speedup
 from qiskit import QuantumCircuit, qpy
 
-from postmoore import emit_circuit
+from postmoore import gate_emit
 from postmoore.core.statistics import median_interval
 from postmoore.quantum.gate.emit import write_program
 from postmoore.quantum.gate.isa import load_isa
@@ -46,12 +46,13 @@ def against_qpy(folder: Path) -> None:
         with open_stream(ours) as stream:
             assert len(stream.whole()) == INSTRUCTIONS
 
-    found = speedup(lambda: emit_circuit(circuit, ours, compiled=True), dump)
+    found = speedup(lambda: gate_emit(circuit, ours, compiled=True), dump)
     print(f"emit: {found} times faster; {found.bottom:.3f} s against {found.top:.2f} s")
     sizes = ours.stat().st_size, theirs.stat().st_size
     print(f"size: {sizes[1] / sizes[0]:.2f} times smaller; {sizes[0]:,} against {sizes[1]:,} bytes")
     rates = [INSTRUCTIONS / seconds(decode) / 1e6 for _ in range(32)][1:]
-    print(f"decode: {statistics.median(rates):.0f} million a second, interval {median_interval(rates)}")
+    low, high = median_interval(rates)
+    print(f"decode: {statistics.median(rates):.0f} ({low:.0f} to {high:.0f}) million instructions a second")
 
 
 def memory(folder: Path) -> None:

@@ -31,6 +31,14 @@ experiments:
       noc.link_bandwidth: [8GB/s, 12GB/s, 22GB/s]
       noc.switch.policy: [fixed, tdm]
 
+  gate-formats:
+    kind: gate.compare
+    description: Which instruction format keeps up with a growing surface code, behind a link of 100 Gbit/s?
+    isa: [gate-32, gate-64, gate-mask, gate-cisc]
+    cases:
+      - {circuit: surface-code, distance: [5, 15, 25], rounds: 10}
+      - {circuit: half-adder}
+
   annealing:
     kind: anneal.solve
     description: How many qubits does one problem take on each annealer, and how many value bits does it need?

@@ -10,7 +10,7 @@ from qiskit.circuit.classical import expr
 from qiskit.circuit.random import random_circuit
 from qiskit.quantum_info import Operator
 
-from postmoore import InputError, decode_circuit, emit_circuit
+from postmoore import InputError, gate_decode, gate_emit
 from postmoore.quantum.gate import generators, lowering, simulate
 from postmoore.quantum.gate.device import _snapshot
 from postmoore.quantum.gate.raising import write_qasm
@@ -50,8 +50,8 @@ def test_the_unitary_comes_back_with_its_global_phase_as_qiskit_and_as_qasm(tmp_
     source.global_phase = 0.3
     source.rz(2 * math.pi + 0.1, 0)
     target = gates and write(tmp_path / "t.yaml", f"qpu: {{gates: {gates}}}")
-    emit_circuit(source, tmp_path / "s", isa="128", target=target)
-    decoded = decode_circuit(tmp_path / "s")
+    gate_emit(source, tmp_path / "s", isa="128", target=target)
+    decoded = gate_decode(tmp_path / "s")
     write_qasm(decoded, tmp_path / "a.qasm", 3)
     write_qasm(decoded, tmp_path / "b.qasm", 2)
     for circuit in (decoded, qasm3.load(tmp_path / "a.qasm")):
@@ -77,7 +77,7 @@ def test_rust_reads_a_circuit_as_python_does(monkeypatch):
 
 def test_a_condition_is_exact_at_any_width(run, tmp_path):
     run("emit", write(tmp_path / "c.qasm", QASM2 + "qreg q[1]; creg c[65]; if(c==18446744073709551616) x q[0];"))
-    register, value = decode_circuit(tmp_path / "stream.pmq").data[0].operation.condition
+    register, value = gate_decode(tmp_path / "stream.pmq").data[0].operation.condition
     assert (register.name, register.size, value) == ("c", 65, 2**64)
 
 
@@ -93,8 +93,8 @@ def test_branches_and_loops_keep_their_meaning(tmp_path):
         circuit.h(0)
         circuit.measure(0, 0)
     circuit.measure(2, 2)
-    emit_circuit(circuit, tmp_path / "s", target="gate-grid")
-    assert outcomes(decode_circuit(tmp_path / "s")) == pytest.approx({0b100: 0.25, 0b000: 0.25, 0b010: 0.5})
+    gate_emit(circuit, tmp_path / "s", target="gate-grid")
+    assert outcomes(gate_decode(tmp_path / "s")) == pytest.approx({0b100: 0.25, 0b000: 0.25, 0b010: 0.5})
 
 
 @pytest.mark.parametrize("target", [None, "ibm-sherbrooke"])
@@ -103,8 +103,8 @@ def test_a_delay_keeps_its_unit(tmp_path, target):
     circuit.delay(10, 0, unit="s")
     circuit.delay(0.1, 0, unit="ns")
     circuit.delay(161, 0)
-    emit_circuit(circuit, tmp_path / "s", isa="gate-32", target=target)
-    delays = [(each.operation.duration, each.operation.unit) for each in decode_circuit(tmp_path / "s").data]
+    gate_emit(circuit, tmp_path / "s", isa="gate-32", target=target)
+    delays = [(each.operation.duration, each.operation.unit) for each in gate_decode(tmp_path / "s").data]
     assert delays == [(10, "s"), (0.1, "ns"), (161, "dt")]
 
 
@@ -113,7 +113,7 @@ def test_an_unbound_parameter_is_refused_by_name(tmp_path, compiled):
     circuit = QuantumCircuit(1)
     circuit.rz(Parameter("theta"), 0)
     with pytest.raises(InputError, match="'theta' has no value"):
-        emit_circuit(circuit, tmp_path / "s", compiled=compiled)
+        gate_emit(circuit, tmp_path / "s", compiled=compiled)
     assert not list(tmp_path.iterdir())
 
 
@@ -137,12 +137,20 @@ def test_what_cannot_be_held_is_refused_by_name_and_line(run, tmp_path, text, me
 
 def test_a_files_own_gate_wins_over_qiskits_of_that_name(run, tmp_path):
     run("emit", write(tmp_path / "c.qasm", QASM2 + "gate swap a,b { x a; }\nqreg q[2]; swap q[0],q[1];"))
-    assert dict(decode_circuit(tmp_path / "stream.pmq").count_ops()) == {"x": 1}
+    assert dict(gate_decode(tmp_path / "stream.pmq").count_ops()) == {"x": 1}
+
+
+@pytest.mark.parametrize("kind", ["emit", "verify", "compare"])
+@pytest.mark.parametrize("text", ["", "qreg q[1];"])
+def test_an_empty_circuit_has_no_instructions(run, tmp_path, kind, text):
+    qpu = {"grid": "fit", "t1": "1us", "t2": "1us", "errors": {"x": 0.1}}
+    results = run(kind, write(tmp_path / "c.qasm", QASM2 + text), qpu, isa="controllers")
+    assert {(result.status, result.metrics["instructions"]) for result in results} == {("ok", 0)}
 
 
 def test_dead_couplers_are_avoided(run, tmp_path):
     def pairs():
-        circuit = decode_circuit(tmp_path / "stream.pmq")
+        circuit = gate_decode(tmp_path / "stream.pmq")
         return {tuple(circuit.find_bit(q).index for q in i.qubits) for i in circuit.data if len(i.qubits) == 2}
 
     couplers = _snapshot("sherbrooke")["ecr"]

@@ -26,7 +26,11 @@ class Code:
 
     @classmethod
     def empty(cls, rows: int) -> "Code":
-        return cls(*(np.empty(rows, kind) for kind in _TYPES))
+        if not rows:  # empty views of one array would look to Rust like the same array
+            return cls(*(np.empty(0, kind) for kind in _TYPES))
+        # One allocation for all columns: fresh pages cost more than decoding, and a large one gets huge pages.
+        value, target, control, op = np.split(np.empty(17 * rows, np.uint8), [8 * rows, 12 * rows, 16 * rows])
+        return cls(*(column.view(kind) for column, kind in zip((op, target, control, value), _TYPES, strict=True)))
 
     @classmethod
     def of(cls, rows: Sequence[Row]) -> "Code":

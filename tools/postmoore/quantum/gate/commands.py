@@ -35,9 +35,9 @@ def decode(stream: Path, output: Path, qasm_version: int) -> None:
         from postmoore.quantum.gate import raising
 
         if suffix == ".qpy":
-            raising.write_qpy(raising.decode_circuit(stream), output)
+            raising.write_qpy(raising.gate_decode(stream), output)
         else:
-            raising.write_qasm(raising.decode_circuit(stream), output, qasm_version)
+            raising.write_qasm(raising.gate_decode(stream), output, qasm_version)
     else:
         raise InputError("has no suffix that tells what to write", file=output, fix="Use .qasm, .qpy, .lst or .hex.")
     tell(f"Wrote {output}")

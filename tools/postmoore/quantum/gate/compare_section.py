@@ -8,6 +8,7 @@ from postmoore.core.blocks import Block, Cell, Chart, Finding, Section, Table, V
 from postmoore.core.output import show
 from postmoore.core.records import WARNING, Record
 from postmoore.core.targets import setting_unit
+from postmoore.quantum.gate.params import DEFAULT_ISA
 
 _MOST_GROUPS = 4
 _MOST_LISTINGS = 8
@@ -60,6 +61,7 @@ def section(results: Section) -> Iterator[Block]:
     for title, columns in _TABLES.items():
         yield Table.of(title, records, [*names, *columns], folded=len(records) > 16)
     adders = grouped((record for record in records if "words" in record.artifacts), ["target", "isa"])
+    adders.sort(key=lambda group: group[0].params["isa"] != DEFAULT_ISA)
     for number, (record, *_) in enumerate(adders[:_MOST_LISTINGS]):
         if file := results.artifact(record, "words"):
             title = f"The half adder word by word: {record.params['isa']} on {record.target}"
@@ -84,7 +86,7 @@ def _surface_code(records: list[Record]) -> Iterator[Block]:
         row.append(Value(group[stop - 1], "code_distance") if stop else "none tried")
         row += [Value(group[stop], name) if group[stop:] else None for name in ("code_distance", "verdict", "slowdown")]
         rows.append(row)
-    headings = [*names, *_DESIGN, "Keeps up to distance", "Stops at distance", "Because", "slowdown"]
+    headings = [*names, "Format", "execution", "Keeps up to distance", "Stops at distance", "Because", "slowdown"]
     note = "Among the distances that were run. One that a format cannot address is listed with the skipped results."
     yield Table("Where each format stops keeping up with the surface code", headings, rows, note)
     for group in grouped(records, names)[:_MOST_GROUPS]:
@@ -102,7 +104,6 @@ def _curves(metric: str) -> dict[str, Any]:
             "x": {"field": "code_distance", "type": "quantitative", "title": "Distance", "scale": {"zero": False}},
             "y": {"field": metric, "type": "quantitative", "scale": {"type": "log"}},
             "color": {"field": "isa", "type": "nominal", "title": "Format"},
-            "shape": {"field": "isa", "type": "nominal", "title": "Format"},
         },
     }
     limit = {"mark": {"type": "rule", "strokeDash": [4, 4]}, "encoding": {"y": {"datum": 1}}}
@@ -132,4 +133,5 @@ def _circuits(records: list[Record]) -> Iterator[Block]:
                 "x": {"field": "fidelity_lost", "type": "quantitative", "stack": None},
                 "color": {"field": "execution", "type": "nominal"},
             }
-            yield Chart(f"What waiting for words costs: {where}", {"mark": "bar", "encoding": bars}, group)
+            spec = {"mark": "bar", "height": {"step": 9}, "encoding": bars}
+            yield Chart(f"What waiting for words costs: {where}", spec, group)

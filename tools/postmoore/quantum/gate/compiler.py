@@ -69,7 +69,7 @@ def _transpile(
         gates = ", ".join(name for name in device.gates if name in isa.opcodes) or "none"
         if named := re.search(r'unable to synthesize "?(?:Instruction\(name=\')?(\w+)', error.message, re.IGNORECASE):
             raise Refusal(f"'{named[1]}' has no definition in gates", named[1]) from error
-        reason = re.split(r"\.\s", error.message, maxsplit=1)[0]
+        reason = re.split(r"[.:]\s", error.message, maxsplit=1)[0]
         cause = f"cannot be compiled with the gates that the machine and {isa.name} share ({gates}): {reason}"
         word = next((name for name in circuit.count_ops() if name not in target and name != "barrier"), "qubit")
         raise DoesNotFit(cause, word) from error

@@ -70,7 +70,7 @@ def run(params: EmitParams, context: Context) -> Iterator[Result]:
     yield Result(params={"keep_listing": None, "keep_hex": None}, metrics=metrics, artifacts=artifacts)
 
 
-def emit_circuit(
+def gate_emit(
     circuit: QuantumCircuit,
     output: str | Path,
     *,

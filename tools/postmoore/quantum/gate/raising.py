@@ -17,7 +17,7 @@ from postmoore.core.errors import InputError
 from postmoore.core.files import whole_file, write_text
 from postmoore.quantum.gate.code import Code, Outline, Row
 from postmoore.quantum.gate.operations import BRANCHES, DELAY_UNITS, GATES, Shape
-from postmoore.quantum.gate.repeats import BadStructure
+from postmoore.quantum.gate.repeats import BadStructure, expanded
 from postmoore.quantum.gate.streams import open_stream
 
 STANDARD = get_standard_gate_name_mapping()
@@ -101,11 +101,11 @@ def _condition(circuit: QuantumCircuit, tests: list[tuple[Clbit, bool]], is_nega
     return expr.logic_not(whole) if is_negated else whole
 
 
-def decode_circuit(stream: str | Path) -> QuantumCircuit:
+def gate_decode(stream: str | Path) -> QuantumCircuit:
     """The Qiskit circuit in a stream. Its `metadata` has the `initial_layout` and `final_layout` of a routed one."""
     with open_stream(Path(stream)) as opened, opened.structure_checked():
         outline = opened.header.circuit
-        circuit = circuit_of(Code.joined(opened.running()), outline)
+        circuit = circuit_of(Code.joined(expanded([opened.whole()], outline.clbits)), outline)
     circuit.metadata = outline.model_dump(mode="json", include={"initial_layout", "final_layout"}, exclude_none=True)
     return circuit
 

@@ -22,6 +22,7 @@ from postmoore.quantum.gate.surface import SurfaceCode
 _FEATURES = {
     "'bit == const int'": "comparing a single bit with an integer",
     "conditions must be": "a classical expression",
+    "only '=='": "a classical expression",
     "declarations of type": "a classical variable",
     "ConstantDeclaration": "a constant",
     "SubroutineDefinition": "a subroutine",

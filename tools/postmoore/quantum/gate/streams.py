@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from postmoore._native import gate as native
 from postmoore.core.errors import DamagedInput
 from postmoore.core.models import Model
 from postmoore.quantum.gate.code import Code, Outline
@@ -57,10 +59,13 @@ class GateStream:
 
     def blocks(self) -> Iterator[Code]:
         """As written, with loops and macros."""
-        return (self._decode([block]) for block in self.reader)
+        return (self._decode([block], self._codec.capacity(block.data)) for block in self.reader)
 
     def whole(self) -> Code:
-        return self._decode(list(self.reader))
+        word = self.header.format.word
+        if "mask" in word.fields or not self.reader.path.is_file():
+            return Code.joined(self.blocks())
+        return self._decode(self.reader, self.reader.path.stat().st_size // word.word_bytes)
 
     def running(self) -> Iterator[Code]:
         """The instructions in the order in which they run."""
@@ -74,14 +79,17 @@ class GateStream:
         except BadStructure as error:
             raise DamagedInput(f"is no sound program: {error}", file=self.reader.path) from error
 
-    def _decode(self, blocks: list[Block]) -> Code:
-        codec, sizes, rows = native_codec(self.header.format), self.header.circuit, 0
-        code = Code.empty(sum(codec.capacity(block.data) for block in blocks))
+    @cached_property
+    def _codec(self) -> native.Codec:
+        return native_codec(self.header.format)
+
+    def _decode(self, blocks: Iterable[Block], capacity: int) -> Code:
+        code, sizes, rows = Code.empty(capacity), self.header.circuit, 0
         for block in blocks:
             if block.channel:
                 raise self.reader.damaged(f"has a block for the unknown channel {block.channel}", block.offset)
             try:
-                rows += codec.decode(block.data, sizes.qubits, sizes.clbits, code[rows:].columns)
+                rows += self._codec.decode(block.data, sizes.qubits, sizes.clbits, code[rows:].columns)
             except ValueError as error:
                 offset, cause = error.args
                 raise self.reader.damaged(f"is corrupt: {cause}", block.offset + offset) from None
