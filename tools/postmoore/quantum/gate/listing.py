@@ -110,7 +110,7 @@ def _checked(block: list[tuple[int, Row]], isa: GateFormat, path: Path) -> Code:
 
 def _directive(name: str, text: str, path: Path) -> object:
     try:
-        value = json.JSONDecoder().raw_decode(text.strip())[0]
+        value = json.JSONDecoder().raw_decode(text.replace("\xa0", " ").strip())[0]
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} takes JSON") from error
     if name == ".listing":
