@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from postmoore.core.models import Params
+from postmoore.core.options import values_from
 from postmoore.study.axes import Files, _values
 
 
@@ -14,3 +15,8 @@ def test_a_parameter_that_takes_a_name_or_a_file_fingerprints_only_files(tmp_pat
     assert name == "built-in"
     assert isinstance(file, Files)
     assert list(file.paths.values()) == [tmp_path / "a.txt"]
+
+
+def test_commas_sweep_names_but_stay_in_a_files_name():
+    assert values_from(Either, {"source": ("a,b",)}) == {"source": ["a", "b"]}
+    assert values_from(Either, {"source": ("a,b.txt",)}) == {"source": "a,b.txt"}

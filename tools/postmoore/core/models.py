@@ -145,6 +145,12 @@ def is_file(field: FieldInfo) -> bool:
     return any(part is Path for part in type_parts(field))
 
 
+def is_name(value: Any, field: FieldInfo) -> bool:
+    """A parameter of the type `str | Path` takes a name or a file. A name has no suffix, folder or wildcard."""
+    takes_both = is_file(field) and str in type_parts(field)
+    return takes_both and isinstance(value, str) and not set(value) & set("./\\*?[")
+
+
 def unit_in(field: FieldInfo) -> str:
     return next((str(part) for part in type_parts(field) if isinstance(part, Unit)), "")
 

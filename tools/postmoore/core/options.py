@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from postmoore.core.errors import InputError
-from postmoore.core.models import NAME, choices_of, is_file, is_list, keys_of, type_parts, unit_in
+from postmoore.core.models import NAME, choices_of, is_file, is_list, is_name, keys_of, type_parts, unit_in
 from postmoore.core.output import show
 
 _METAVARS = {"s": "TIME", "B": "SIZE", "B/s": "RATE", "Hz": "FREQUENCY"}
@@ -66,6 +66,7 @@ def values_from(model: type[BaseModel], given: dict[str, Any]) -> dict[str, Any]
         elif value:
             # Commas separate numbers and choices. In names and free text they are just commas.
             is_free_text = (str in parts and NAME not in parts) or is_file(field)
+            is_free_text = is_free_text and not all(is_name(text, field) for text in value)
             items = list(value) if is_free_text else [item.strip() for text in value for item in text.split(",")]
             values[name] = items if len(items) > 1 or (is_list(field) and is_free_text) else items[0]
     return values

@@ -15,7 +15,7 @@ from pydantic.fields import FieldInfo
 from postmoore.core.errors import InputError, did_you_mean
 from postmoore.core.experiment import Experiment
 from postmoore.core.files import expand_inputs
-from postmoore.core.models import Params, is_file, is_list, keys_of, type_parts, validate
+from postmoore.core.models import Params, is_file, is_list, is_name, keys_of, validate
 from postmoore.core.yamlfile import error_at
 from postmoore.study.points import TARGET
 from postmoore.study.studyfile import Entry, EntryKeys
@@ -102,11 +102,6 @@ def _values(key: str, value: Any, field: FieldInfo) -> list[Any]:
     if is_list(field):
         return [_from(item) if isinstance(item, dict) else _file_list(key, as_list(item)) for item in values]
     return [choice for item in values for choice in ([item] if is_name(item, field) else _file_choices(key, item))]
-
-
-def is_name(value: Any, field: FieldInfo) -> bool:
-    """A parameter of the type `str | Path` takes a name or a file. A name has no suffix, folder or wildcard."""
-    return isinstance(value, str) and str in type_parts(field) and not set(value) & set("./\\*?[")
 
 
 def _file_choices(key: str, pattern: Any) -> list[Files | From | None]:

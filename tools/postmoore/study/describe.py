@@ -7,10 +7,10 @@ from pydantic.fields import FieldInfo
 from postmoore import __version__
 from postmoore.core import registry
 from postmoore.core.files import expand_inputs
-from postmoore.core.models import is_file, is_list, keys_of, unit_in
+from postmoore.core.models import is_file, is_list, is_name, keys_of, unit_in
 from postmoore.core.runfolder import ExperimentInfo, RunInfo
 from postmoore.core.targets import Target, setting_unit
-from postmoore.study.axes import as_list, is_name
+from postmoore.study.axes import as_list
 from postmoore.study.expand import Expansion
 from postmoore.study.require import read_requirements
 from postmoore.study.studyfile import Entry
