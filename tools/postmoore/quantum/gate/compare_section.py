@@ -83,7 +83,7 @@ def _surface_code(records: list[Record]) -> Iterator[Block]:
         group.sort(key=lambda record: int(record.labels["code_distance"]))
         stop = next((n for n, record in enumerate(group) if not record.metrics["keeps_up"]), len(group))
         row: list[Cell] = [Value(group[0], name) for name in (*names, *_DESIGN)]
-        row.append(Value(group[stop - 1], "code_distance") if stop else "none tried")
+        row.append(Value(group[stop - 1], "code_distance") if stop else "none that was run")
         row += [Value(group[stop], name) if group[stop:] else None for name in ("code_distance", "verdict", "slowdown")]
         rows.append(row)
     headings = [*names, "Format", "execution", "Keeps up to distance", "Stops at distance", "Because", "slowdown"]
@@ -101,7 +101,13 @@ def _curves(metric: str) -> dict[str, Any]:
     lines = {
         "mark": {"type": "line", "point": True},
         "encoding": {
-            "x": {"field": "code_distance", "type": "quantitative", "title": "Distance", "scale": {"zero": False}},
+            "x": {
+                "field": "code_distance",
+                "type": "quantitative",
+                "title": "Distance",
+                "axis": {"tickMinStep": 1},
+                "scale": {"zero": False},
+            },
             "y": {"field": metric, "type": "quantitative", "scale": {"type": "log"}},
             "color": {"field": "isa", "type": "nominal", "title": "Format"},
         },
