@@ -41,6 +41,13 @@ def test_the_fewest_bits(sampler):
     assert (found.metrics["fewest_value_bits"], found.labels["ground_state_evidence"]) == (6, "proof")
 
 
+def test_the_sweep_passes_over_a_width_that_cannot_express_the_range():
+    target = {"qpu": {"topology": "chimera", "size": 1, "j_range": [-0.5, 0.5], "extended_j_range": [-2, 1]}}
+    with pytest.raises(InputError, match="2 value bits are too few"):
+        anneal_solve(WEAK_BOND, target=target, value_bits=2)
+    assert anneal_solve(WEAK_BOND, target=target, sampler="exact", fewest_bits=True).metrics["fewest_value_bits"] == 7
+
+
 def test_weak_chains_break():
     options = {"generate": "max-cut", "variables": 6, "degree": 5, "target": CHIMERA, "sampler": "exact"}
     weak, strong = (anneal_solve(chain_strength=strength, **options) for strength in (0.05, 3))

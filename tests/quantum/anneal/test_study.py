@@ -1,6 +1,9 @@
 import pytest
 
-from support import postmoore, records_in, write
+from postmoore import Chart, Section
+from postmoore.core.records import Record
+from postmoore.quantum.anneal.sections import emit_section, evolve_section
+from support import ROOT, postmoore, records_in, write
 
 
 def test_the_shipped_study_is_sound():
@@ -24,3 +27,15 @@ def test_machines_are_compared_with_the_origin_of_each_number(tmp_path):
     assert (classical["origin"], list(classical["metrics"])) == ("measured", ["classical_read_time_s"])
     assert "The embedding on chimera-c16" in (tmp_path / "solved" / "report.html").read_text()
     assert "Mean cut / greatest cut" in (tmp_path / "both" / "report.html").read_text()
+
+
+def test_the_first_version_of_the_artifacts_is_still_drawn():
+    head = {"id": "a", "point": "p", "kind": "k", "experiment": "e", "target": "t", "origin": "simulated"}
+    record = Record(**head, metrics={"physical_qubits": 4}, artifacts={"map": "map.json"})
+    results = Section([record], lambda _, name: (ROOT / "tests" / "golden" / f"anneal-{name}-1.json").read_bytes())
+    embedding, spectrum = (b for draw in (emit_section, evolve_section) for b in draw(results) if isinstance(b, Chart))
+    # A triangle on one cell has a chain of two qubits.
+    kinds = [row["is"] for row in embedding.rows]
+    assert [kinds.count(kind) for kind in ("qubit", "chain", "coupling")] == [4, 1, 3]
+    # The first even level turns two spins, at 1 GHz each.
+    assert [row["ghz"] for row in spectrum.rows[:2]] == [0, 2]

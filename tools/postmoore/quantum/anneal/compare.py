@@ -9,6 +9,7 @@ from postmoore.core.errors import InputError
 from postmoore.core.experiment import Experiment
 from postmoore.core.models import InputRecords, Params
 from postmoore.core.records import WARNING, Metric, Record, Result, read_records
+from postmoore.quantum.anneal.params import CITATIONS
 
 # A record has one origin, so the answers and the times of a machine are two records.
 _ANSWERS, _TIME = "answers", "time"
@@ -98,9 +99,11 @@ def section(results: Section) -> Iterator[Block]:
             yield _bars(title, metric, drawn)
     yield _table("Size and answers", records, ("approach", "qubits", "instruction_bytes", "cut_share", "fault_free"))
     times = ("device_read_time_s", "device_programming_time_s", "classical_read_time_s")
-    yield _table(
-        "Times", records, times, "A gate machine's time leaves out loading the program and the wait between shots."
+    note = (
+        "An annealer's times are assumed unless its target states them. A gate machine's time leaves out loading the "
+        "program and the wait between shots."
     )
+    yield _table("Times", records, times, note)
 
 
 def _table(title: str, records: Sequence[Record], names: Sequence[str], note: str = "") -> Table:
@@ -158,4 +161,5 @@ EXPERIMENT = Experiment(
         "sample over the greatest cut. Device times come from the targets' durations. A simulator's wall time is never "
         "carried over."
     ),
+    citations=CITATIONS,
 )

@@ -94,11 +94,12 @@ def _against_bits(records: Sequence[Record], others: Sequence[str]) -> Chart:
     ]
     y = {"type": "quantitative", "title": "Success probability", "scale": {"domain": [0, 1]}}
     spec = {
+        "width": 330,
         "encoding": {"x": {"field": "bits", "type": "ordinal", "title": "Value bits", "axis": {"labelAngle": 0}}}
         | ({"color": {"field": "case", "type": "nominal", "title": None}} if others else {}),
         "layer": [
             {"mark": {"type": "line", "point": True}, "encoding": {"y": y | {"field": "share"}}},
-            {"mark": "rule", "encoding": {"y": y | {"field": "from"}, "y2": {"field": "to"}}},
+            {"mark": "rule", "encoding": {"y": y | {"field": "from"}, "y2": {"field": "to", "title": y["title"]}}},
         ],
     }
     return Chart("Success against the width of the value", spec, records, rows, "Bars are 95% intervals.")

@@ -3,11 +3,13 @@
 import statistics
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from postmoore.core.context import Context
+from postmoore.core.errors import InputError
 from postmoore.core.output import csv_text
 from postmoore.core.records import Result
 from postmoore.quantum.anneal import scoring
@@ -72,9 +74,13 @@ def _through_streams(
     widest = format_of(params)
     embedding = embed(problem, chip, params.embedding, params.embed_time_limit, seed)
     for bits in range(MIN_VALUE_BITS if params.fewest_bits else widest.value_bits, widest.value_bits + 1):
-        sent = compile_program(
-            problem, embedding, chip, widest.with_value_bits(bits), params.chain_strength, params.scale
-        )
+        word = widest.with_value_bits(bits)
+        try:
+            sent = compile_program(problem, embedding, chip, word, params.chain_strength, params.scale)
+        except InputError:
+            if bits == widest.value_bits:
+                raise
+            continue  # too narrow for the ranges, which is an answer of the sweep and no fault of the input
         stream = encode(problem, sent)
         program, result = decode(stream).program, describe(problem, sent, stream)
         samples = draw(program.physical(), program.embedding.qubits.tolist())
@@ -124,8 +130,8 @@ def _tidy(objective: float) -> int | float:
 def _mark_fewest_bits(trials: list[Trial]) -> None:
     """A narrow field can be right by luck, so the count is that from which every wider one keeps the ground state."""
     fewest = None
-    for trial in reversed(trials):
-        if trial.result.labels["ground_state_kept"] != "yes":
+    for trial, bits in zip(reversed(trials), count(int(trials[-1].result.labels["bits"]), -1)):
+        if (trial.result.labels["ground_state_kept"], trial.result.labels["bits"]) != ("yes", bits):
             break
         fewest = trial.result
     if fewest:
