@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -64,6 +65,8 @@ def show_field(record: Record, name: str, info: ExperimentInfo) -> str:
 def heading(name: str, info: ExperimentInfo) -> str:
     if name in info.metrics:
         return info.metrics[name].label
+    # Values and axes carry the unit themselves.
+    name = re.sub(r"_(bytes_per_s|s)$", "", name)
     return name.replace("_", " ").replace(".", " ").capitalize() if name.islower() else name
 
 
