@@ -59,7 +59,7 @@ wheel: setup
 test-wheel: wheel
 	POSTMOORE_TEST_WHEEL=$$(echo dist/*.whl) $(BIN)/pytest tests/test_install.py
 
-# As root on Debian 12. IMAGES="compress collectives" builds only those, and runs the other tools natively.
+# As root on Debian 12. IMAGES="compress collectives" builds and tests only those.
 test-cluster: setup
 	tests/cluster/run $(IMAGES)
 

@@ -19,7 +19,7 @@ from postmoore.core.runfolder import read_run
 def write_run(folder: Path) -> None:
     """Copies of one real record, with other parameters and random numbers."""
     sample = "package:iris_sample_data/sample_data/hybrid_height.nc"
-    command = ["compress", "eval", sample, "--range-tol", "1e-3", "--codec", "sz3", "--results", str(folder)]
+    command = ["compress", "eval", sample, "--range-tol", "1e-3", "--codec", "predictive", "--results", str(folder)]
     subprocess.run([sys.executable, "-m", "postmoore", *command], check=True, capture_output=True)
     (real,), generator = read_run(folder).records, random.Random(1)
     sweep = itertools.product(("old", "new"), range(500), ("sz3", "zfp", "sperr", "bitround"), range(5), range(5))

@@ -192,6 +192,14 @@ def test_every_real_file_comes_back_with_its_variables_and_attributes(source, tm
             assert (abs(returned.values[~missing] - valid) <= (1e-3 * np.ptp(valid) if field.is_data else 0)).all()
 
 
+def test_scaled_values_never_come_out_bare(tmp_path):
+    pack_file(
+        shared("fields/era5_packed.nc"), tmp_path / "a.pmz", PackOptions(abs_tol=0.1).packing(), ReadOptions(), "t2m"
+    )
+    with pytest.raises(InputError, match="scale and offset"):
+        unpack_file(tmp_path / "a.pmz", tmp_path / "a.npy", 1)
+
+
 def test_structure_survives_in_each_format(tmp_path):
     data = xarray.Dataset(
         {"v": (("t", "x"), terrain((9, 30)), {"units": "K"}), "site": ("t", list("abcdefghi"))}, attrs={"by": "é"}

@@ -83,6 +83,7 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("a,b\n1,2\n3\n4,5\n", ":3: has 1 cells"),
         ("a,b\n1,2\n3,4x\n5,6\n", ":3: '4x' in column 'b'"),
         ("a,b\n3,4x\n1,2\n5,6\n", ":2: '4x' in column 'b'"),
+        ("a\n9007199254740993\n", "more digits than float64"),
         ("a\n4x\n1\n5\n", ":2: '4x'"),
     ],
 )

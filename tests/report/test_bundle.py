@@ -130,6 +130,15 @@ def test_reproduce_asks_first_and_finds_a_result_that_does_not_repeat(made, tmp_
     )
 
 
+def test_reproduce_finds_an_imported_figure_that_its_log_does_not_have(tmp_path):
+    write(tmp_path / "osu.txt", "# OSU MPI Allreduce Latency Test v5.8\n# Size Avg Latency(us)\n8 1.5\n")
+    postmoore("collectives", "import", "osu.txt", "--results", "out", cwd=tmp_path)
+    records = tmp_path / "out/records.jsonl"
+    records.write_text(records.read_text().replace('"latency_s": 1.5e-06', '"latency_s": 1e-06'))
+    postmoore("bundle", "out", "-o", "b.zip", cwd=tmp_path)
+    assert "1 differs" in postmoore("reproduce", "b.zip", "--yes", cwd=tmp_path, status=1).stdout
+
+
 @pytest.mark.parametrize(("name", "mode"), [("../x", 0), ("/x", 0), ("a/../../x", 0), ("a\\x", 0), ("x", stat.S_IFLNK)])
 def test_a_bundle_writes_nothing_outside_its_folder(tmp_path, name, mode):
     with zipfile.ZipFile(tmp_path / "b.zip", "w") as archive:

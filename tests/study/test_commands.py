@@ -56,6 +56,16 @@ def test_another_packages_experiment_is_a_command_whose_results_add_up(tmp_path)
     assert rows_of(*again["provenance"]["command"][1:])[0]["params"] == again["params"]
 
 
+def test_an_output_never_replaces_an_input(tmp_path):
+    circuit = write(tmp_path / "a.qasm", "OPENQASM 2.0; qreg q[1];")
+    assert "is an input" in postmoore("gate", "emit", circuit, "-o", circuit, status=2).stderr
+    assert circuit.read_text().startswith("OPENQASM")
+
+
+def test_a_limit_is_given_with_its_unit():
+    assert "at least 10 MB/s" in postmoore("noc", "run", "--link-bandwidth", "12", status=2).stderr
+
+
 def test_csv_keeps_text_from_becoming_a_formula():
     printed = postmoore("toy", "square", "--word", "=1+1", "--x", "-2", "--format", "csv").stdout
     (row,) = csv.DictReader(printed.splitlines())

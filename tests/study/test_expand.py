@@ -58,6 +58,8 @@ def test_an_import_does_not_inherit_the_studys_targets(tmp_path):
     write(tmp_path / "osu.txt", "# OSU MPI Allreduce Latency Test v5.8\n# Size Avg Latency(us)\n8 1.5\n")
     expansion = expansion_of(tmp_path, "file: osu.txt", "collectives.import", top="targets: [local]")
     assert [point.target for point in expansion.all_points()] == ["unstated"]
+    with pytest.raises(InputError, match="is no repeat"):
+        expansion_of(tmp_path, "file: osu.txt\nrepeats: 5", "collectives.import")
 
 
 def test_an_exclude_that_drops_nothing_is_a_warning(tmp_path):

@@ -9,12 +9,15 @@ from postmoore._native import codecs as native
 from postmoore.compress.field import Array, Field, Index
 from postmoore.compress.packed.promise import promise_for
 from postmoore.compress.quality import Quality
+from postmoore.core.output import tell
 
 
 def noisy_chunks(field: Field, quality: Quality, random: np.random.Generator) -> Iterator[tuple[Index, Array]]:
     """The noise is uniform within each point's limit. The check of `pack` undoes what rounding pushes past it."""
     field = replace(field, chunks=None, implied_fills=(*field.implied_fills, *(quality.fill or ())))
     promise, finish = promise_for(field, quality)
+    if promise.is_exact and not quality.lossless:
+        tell(f"Warning: {field.name} gets no noise, as this quality allows its stored values no change.")
     for index in field.slabs():
         stored = field.read_stored(index)
         if promise.is_exact:

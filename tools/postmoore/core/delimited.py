@@ -43,6 +43,9 @@ class Delimited:
         whole, mark, fraction = cell.partition(self.decimal)
         if _GROUPED[group].fullmatch(whole):
             whole = whole.replace(group, "")
+        if not mark and len(digits := whole.lstrip("+-")) < 300 and digits.isdecimal() and float(digits) != int(digits):
+            cause = f"'{cell}' has more digits than float64 holds"
+            raise InputError(cause, file=self.path, line=row.line, fix="Save such a column as .npy or HDF5.")
         if _NUMBER_LIKE.fullmatch(cell) and group not in whole:
             try:
                 return float((whole + (mark and ".") + fraction).lower().replace("d", "e"))

@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 
 from postmoore.core.errors import InputError, did_you_mean
 from postmoore.core.files import locate_input
-from postmoore.core.units import parse_quantity, parse_whole
+from postmoore.core.units import format_quantity, parse_quantity, parse_whole
 from postmoore.core.yamlfile import Located, error_at, key_in
 
 
@@ -90,6 +90,12 @@ def _explain(detail: ErrorDetails, model: type[BaseModel], data: object, place: 
     if detail["type"] == "literal_error":
         choices = [part.strip("'") for part in context["expected"].replace(" or ", ", ").split(", ")]
         return error_at(place, f"{prefix}'{detail['input']}' is not known", did_you_mean(detail["input"], choices))
+    limit = next((context[key] for key in ("gt", "ge", "lt", "le") if key in context), None)
+    field = field_at(model, names) if names else None
+    if limit and field and (unit := unit_in(field)):
+        side = "at least" if detail["type"].startswith("greater") else "at most"
+        cause = f"{prefix}should be {side} {format_quantity(limit, unit)}, not '{data}'"
+        return error_at(place, cause, f"A bare number is in {unit}.")
     if data is None:
         return error_at(place, f"'{name}' has no value", "Give it one, or remove the line.")
     if detail["type"] in ("model_type", "dict_type"):

@@ -16,6 +16,7 @@ SCHEMA = 1
 Origin = Literal["measured", "simulated", "modelled", "imported", "published"]
 Status = Literal["ok", "failed", "skipped"]
 PREDICTIONS = ("simulated", "modelled")
+FOREIGN = ("imported", "published")
 
 # The label for a doubt about an `ok` result. Tables and reports show it beside the numbers.
 WARNING = "warning"

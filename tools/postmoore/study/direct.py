@@ -81,6 +81,11 @@ def _run(kind: str, results: Path | None, output_format: str, **given: Any) -> N
     }
     if exports and len(expansion.all_points()) > 1:
         raise InputError(f"{next(iter(exports)).flags[0]} saves the result of one point, and this is a sweep")
+    taken = {file.resolve() for point in expansion.all_points() for file in point.files()}
+    for export, path in exports.items():
+        if path.resolve() in taken:
+            raise InputError("is an input or another output", file=path, fix=f"Give {export.flags[0]} another name.")
+        taken.add(path.resolve())
     with ExitStack() as cleanup:
         folder = results or Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="postmoore-")))
         # A command that is typed again is meant to run again.

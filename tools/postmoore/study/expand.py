@@ -14,6 +14,7 @@ from postmoore.core.errors import DamagedInput, InputError, did_you_mean
 from postmoore.core.experiment import Experiment
 from postmoore.core.files import digest_of, hash_of
 from postmoore.core.models import GATHERS_RECORDS, Params, type_parts, validate
+from postmoore.core.records import FOREIGN
 from postmoore.core.targets import Target, build_target
 from postmoore.core.yamlfile import Located, error_at
 from postmoore.study.axes import Files, From, as_list, as_recorded, combinations
@@ -72,7 +73,10 @@ class _Expander:
         is_anywhere = experiment.default_target == "local" and experiment.origin == "measured"
         usual = self.site.home if is_anywhere else experiment.default_target
         # Someone else's figures must never stand under one of our targets just because the study lists those.
-        is_foreign = experiment.origin in ("imported", "published")
+        is_foreign = experiment.origin in FOREIGN
+        if is_foreign and entry.keys.repeats > 1:
+            cause = "reading the same figures again is no repeat, and would make any difference look real"
+            raise error_at(entry.written["repeats"], cause, "Remove `repeats`.")
         defaults = shared if isinstance(shared, list) and shared and not is_foreign else [usual]
         return list(combinations(entry, experiment, defaults))
 

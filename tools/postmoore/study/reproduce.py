@@ -16,6 +16,7 @@ import yaml
 from postmoore.core.errors import InputError, RunError
 from postmoore.core.files import PACKAGE_PREFIX, digest_of, write_text
 from postmoore.core.output import format_option, print_rows, printable, tell
+from postmoore.core.records import FOREIGN
 from postmoore.core.runfolder import Run, read_run
 from postmoore.core.units import parse_quantity, parse_whole
 from postmoore.report.bundle.archive import Manifest, read_manifest, unpack
@@ -187,7 +188,8 @@ def _judged(change: Change, allowed: float) -> Change:
     difference, before = change.difference, change.before
     if difference is None or before is None or change.metric is None:
         return replace(change, outcome=_DIFFERS) if change.outcome == NOW_FAILS else change
-    if change.row.info.metrics[change.metric].deterministic:
+    # Someone else's timing is read, not taken, so it must come out the same.
+    if change.row.info.metrics[change.metric].deterministic or change.row.first.origin in FOREIGN:
         outcome = _AGREES if math.isclose(difference.value, difference.reference, rel_tol=allowed) else _DIFFERS
     elif change.row.first.origin == "measured" and _hardware(change.row) != _hardware(before):
         outcome = _OTHER_HARDWARE
@@ -205,7 +207,7 @@ def _compare(original: Run, again: Run, allowed: float, output_format: str) -> N
         print_changes("Differences (A is the bundle, B this run)", differing)
         print_changes("Not compared", [c for c in found if c.difference is None and c.outcome != _DIFFERS])
         counts = ", ".join(f"{count} {outcome}" for outcome, count in Counter(c.outcome for c in found).most_common())
-        print(printable(f"Values: {counts or 'none'}. Deterministic ones agree within a relative {allowed:g}."))
+        print(printable(f"Values: {counts or 'none'}. Deterministic ones may differ by a relative {allowed:g}."))
     else:
         print_rows([fields_of(change) for change in found], output_format)
     if not any(change.difference and change.outcome != _OTHER_HARDWARE for change in found):

@@ -41,6 +41,7 @@ class Header(BaseModel):
     shape: list[Annotated[int, Field(ge=0)]] = Field(max_length=64)
     chunk: list[Annotated[int, Field(ge=1)]] | None = None  # without it, the whole array
     range: tuple[float, float] | None = None
+    scaled: bool | None = None  # the values mean something only with the skeleton's scale and offset
     quality: dict[str, Any]
 
     def indices(self) -> Iterator[Index]:
@@ -82,6 +83,7 @@ def write_array(writer: FrameWriter, source: fields.Field, packing: Packing, nam
         shape=list(source.shape),
         chunk=chunk if chunk and chunk != list(source.shape) else None,
         range=finish.range,
+        scaled=source.is_packed or None,
         quality=packing.quality.model_dump(include=set(Quality.model_fields), exclude_defaults=True),
     )
     writer.json(header.model_dump(exclude_none=True))

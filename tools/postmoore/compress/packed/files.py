@@ -18,7 +18,7 @@ from postmoore.compress.skeleton import variables_to_fill, write_skeleton
 from postmoore.compress.source import ReadOptions
 from postmoore.core.errors import InputError
 from postmoore.core.files import whole_file
-from postmoore.core.output import spreadsheet_text
+from postmoore.core.output import spreadsheet_text, tell
 
 _PIECE_BYTES = 2**22
 
@@ -106,6 +106,9 @@ def unpack_file(source: Path, path: Path, threads: int) -> None:
             _read_skeleton(
                 reader, about["parts"], temporary if named in (None, kind) else temporary.with_name("unused")
             )
+            if named not in (None, kind):
+                tell(f"Only the packed variables go into {path.name}. The file's own format would hold all the rest.")
+                headers = (_unless_scaled(header, path) for header in headers)
         if named == "table":
             _write_table(reader, headers, temporary, "\t" if suffix == ".tsv" else ",", kind == "fortran")
         elif "parts" in about and named in (None, kind):
@@ -119,6 +122,13 @@ def unpack_file(source: Path, path: Path, threads: int) -> None:
             own = {"netcdf": ".nc", "hdf5": ".h5", "zarr": ".zarr"}.get(kind, ".npy")
             raise InputError(f"cannot be written from {source.name}", file=path, fix=f"Give a name that ends in {own}.")
         reader.end()
+
+
+def _unless_scaled(header: Header, path: Path) -> Header:
+    if header.scaled:
+        cause = f"cannot hold the scale and offset of '{header.name}'"
+        raise InputError(cause, file=path, fix="Unpack it in its own format.")
+    return header
 
 
 def _fill(variable: Any, chunks: Iterator[tuple[Index, Array]]) -> None:

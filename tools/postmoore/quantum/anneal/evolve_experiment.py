@@ -71,6 +71,7 @@ EXPERIMENT = Experiment(
         "mean_objective",
         "min_gap_hz",
         "min_gap_position",
+        "scale_factor",
     ),
     example="postmoore anneal evolve --generate spin-glass --variables 8 --anneal-time 1ns,10ns,100ns",
     method=(

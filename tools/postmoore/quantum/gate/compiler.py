@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import ControlFlowOp, ForLoopOp
+from qiskit.circuit import ControlFlowOp, ForLoopOp, Gate, Instruction
 from qiskit.exceptions import QiskitError
 from qiskit.transpiler import generate_preset_pass_manager
 
@@ -15,6 +15,7 @@ from postmoore.quantum.gate.device import Device, device_for
 from postmoore.quantum.gate.isa import GateFormat
 from postmoore.quantum.gate.keys import GateKeys
 from postmoore.quantum.gate.lowering import MARK, lower, outline_of
+from postmoore.quantum.gate.raising import STANDARD
 from postmoore.quantum.gate.sources import Source
 from postmoore.quantum.gate.timing import in_time_order, with_measure_resets
 
@@ -78,6 +79,17 @@ def _transpile(
     return compiled
 
 
+def _refuse_borrowed_names(circuit: QuantumCircuit) -> None:
+    """Qiskit goes by names, and would silently put its own gate for a custom one."""
+    for instruction in circuit.data:
+        if not instruction.is_standard_gate() and type(operation := instruction.operation) in (Gate, Instruction):
+            if operation.name in STANDARD:
+                cause = f"the custom gate '{operation.name}' has the name of a standard one"
+                raise Refusal(cause, operation.name, fix="Rename it.")
+            if operation.definition is not None:
+                _refuse_borrowed_names(operation.definition)
+
+
 def _prepared(circuit: QuantumCircuit, macros: set[str]) -> QuantumCircuit:
     """Checked, with counted loops unrolled, and with marks around the gates that a format may have as macros."""
     if circuit.parameters:
@@ -85,6 +97,7 @@ def _prepared(circuit: QuantumCircuit, macros: set[str]) -> QuantumCircuit:
         raise Refusal(f"the parameter '{name}' has no value", name, fix="Assign it before you emit.")
     if circuit.num_vars or circuit.num_stretches:
         raise Refusal("classical variables and stretches are not supported", "input|stretch")
+    _refuse_borrowed_names(circuit)
     if not circuit.has_control_flow_op() and not {*macros, "store"} & circuit.count_ops().keys():
         return circuit
     prepared = circuit.copy_empty_like()

@@ -97,14 +97,32 @@ def read_source(path: Path) -> Source:
     with contextlib.suppress(OSError), path.open("rb") as file:
         if file.read(6) == b"QISKIT":
             return Source(lambda: _load_qpy(path), path)
-    text = re.sub(r"//[^\n]*|/\*.*?\*/", lambda m: "\n" * m[0].count("\n"), read_text(path), flags=re.DOTALL)
-    text = text.translate(_TYPED)
+    text = _program_text(path)
     if not text.strip():
         raise InputError("is empty", file=path)
     version = re.match(r"\s*OPENQASM\s+(\d)", text)
     is_second = version[1] == "2" if version else "qelib1.inc" in text
     load = _load_qasm2 if is_second else _load_qasm3
-    return Source(lambda: load(_with_own_gates_renamed(text), path), path, text)
+    return Source(lambda: load(_with_own_gates_renamed(_with_includes(text, path)), path), path, text)
+
+
+def _program_text(path: Path) -> str:
+    text = re.sub(r"//[^\n]*|/\*.*?\*/", lambda m: "\n" * m[0].count("\n"), read_text(path), flags=re.DOTALL)
+    return text.translate(_TYPED)
+
+
+def _with_includes(text: str, path: Path, depth: int = 0) -> str:
+    """The user's own includes, each on the line that names it, so that their gates count as the file's own."""
+    if depth > 20:
+        raise InputError("its includes go in a circle", file=path)
+
+    def included(found: re.Match[str]) -> str:
+        file = path.parent / found[1]
+        if found[1] in ("qelib1.inc", "stdgates.inc") or not file.is_file():
+            return found[0]
+        return _with_includes(_program_text(file), path, depth + 1).replace("\n", " ")
+
+    return re.sub(r'\binclude[ \t]*"([^"]+)"[ \t]*;', included, text)
 
 
 def _with_own_gates_renamed(text: str) -> str:
