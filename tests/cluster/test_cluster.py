@@ -53,6 +53,7 @@ def test_images_survive_the_registry_and_a_wrong_one_is_refused(tmp_path):
     for name in built:
         labels = json.loads(output_of("apptainer", "inspect", "--json", IMAGES / name))["data"]["attributes"]["labels"]
         assert labels["org.opencontainers.image.version"] in postmoore("--version").stdout
+        assert labels["org.opencontainers.image.title"] == f"postmoore-{Path(name).stem}".removesuffix("-base")
         assert len(labels["org.opencontainers.image.revision"]) >= 40
         assert "Usage: " in output_of("apptainer", "run", IMAGES / name, "--help")
 

@@ -154,6 +154,7 @@ class _Builder:
         tell(f"Building {path}")
         arguments |= {"VERSION": __version__, "COMMIT": _commit()}
         options = [word for key, value in arguments.items() for word in ("--build-arg", f"{key}={value}")]
+        options.append("--force")  # or the parent's labels would stay
         # A site that inspects TLS has certificates of its own, which pip needs.
         options += ["--bind", f"{_CERTIFICATES}:/mnt:ro"] if _CERTIFICATES.is_dir() else []
         # Root in a user namespace asks the host for no capability, so this also works in a container.
