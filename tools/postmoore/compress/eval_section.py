@@ -43,7 +43,7 @@ def section(results: Section) -> Iterator[Block]:
     records = list(results.records)
     subjects = grouped(records, _SUBJECT)
     yield from _warnings(records)
-    yield _best_table(subjects, several_targets="target" in varying(records))
+    yield _best_table(subjects, several_targets=len({record.target for record in records}) > 1)
     for own in subjects[:_MOST_DRAWN]:
         yield from _rate_distortion(own)
         yield _speed_against_size(own)

@@ -3,6 +3,7 @@
 import gc
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -113,6 +114,11 @@ def read_records(path: Path) -> list[Record]:
 
 
 def _parse(text: str, path: Path, line: int) -> Record:
+    # The quick way first. The slow one below says what is wrong.
+    with suppress(ValueError):
+        record = Record.model_validate_json(text)
+        if record.version == SCHEMA and "version" in record.model_fields_set:
+            return record
     try:
         fields = json.loads(text)
     except (ValueError, RecursionError) as error:

@@ -51,7 +51,7 @@ def report(paths: Sequence[Path], output: Path | None, formats: Sequence[str]) -
         folder = output or usual
         files = {name: folder / FILE_NAMES[name] for name in (FILE_NAMES if "all" in formats else formats or ["html"])}
     with opened(paths, merge_into=folder) as run:
-        gc.freeze()  # the records stay to the end, and need not be searched for garbage
+        gc.disable()  # nearly all that is made stays to the end, so searching it for garbage only costs time
         exporter = Exporter(run)
         for name, path in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
