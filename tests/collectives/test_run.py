@@ -9,14 +9,13 @@ from hypothesis import strategies as st
 
 from postmoore.collectives import elements
 from postmoore.collectives.family import bus_bandwidth, parse_sizes
-from postmoore.collectives.job import Benchmark, Job
-from postmoore.collectives.launcher import find_launcher
-from postmoore.collectives.ranks.library import choose_library
+from postmoore.collectives.job import Benchmark
 from postmoore.collectives.run_experiment import RunParams
 from postmoore.core.errors import InputError, RunError, Unavailable
 from postmoore.core.facets import Host
 from postmoore.core.launch import Resources
 from postmoore.core.models import validate
+from postmoore.core.mpi import LauncherInfo, choose_library, find_launcher
 from support import BIN, is_gone, postmoore, records_in, wait_until, write
 
 
@@ -182,12 +181,12 @@ def test_the_embedded_mpi_never_shadows_one_that_is_named(tmp_path, monkeypatch)
     assert find_launcher(Host()) == BIN / "mpiexec"
     with pytest.raises(Unavailable, match="'aprun' is not on the PATH"):
         find_launcher(Host(launcher="aprun"))
-    for job, variables in (
-        (Job("describe", launcher_prefix=str(tmp_path)), {"MPI_LOCALNRANKS": "2"}),
-        (Job("describe"), {"LD_LIBRARY_PATH": f"{BIN.parent / 'lib'}:{tmp_path / 'lib'}"}),
-        (Job("describe"), {"PATH": f"{BIN}:{launcher.parent}"}),
+    for launcher_info, variables in (
+        (LauncherInfo(str(tmp_path)), {"MPI_LOCALNRANKS": "2"}),
+        (LauncherInfo(), {"LD_LIBRARY_PATH": f"{BIN.parent / 'lib'}:{tmp_path / 'lib'}"}),
+        (LauncherInfo(), {"PATH": f"{BIN}:{launcher.parent}"}),
     ):
-        assert choose_library(job, variables).split(":")[0] == library
+        assert choose_library(launcher_info, variables).split(":")[0] == library
 
 
 @pytest.mark.parametrize(

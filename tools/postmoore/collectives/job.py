@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from postmoore.core.mpi import LauncherInfo
+
 # MPICH's own start-up needs its fallback, so the ranks apply this variable only afterwards.
 MPICH_FALLBACK = "MPIR_CVAR_COLLECTIVE_FALLBACK"
 
@@ -41,8 +43,7 @@ class Job:
     # The launcher fills these in.
     ranks: int = 0
     launcher: str = ""
-    launcher_prefix: str | None = None  # where a site's mpiexec is installed
-    is_embedded: bool = False
+    launcher_info: LauncherInfo = field(default_factory=LauncherInfo)
     may_bind: bool = True
     time_limit_s: float = 0.0
 

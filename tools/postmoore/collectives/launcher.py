@@ -1,10 +1,7 @@
 """Starts the ranks with the target's launcher, and reads what they answer."""
 
 import json
-import os
 import re
-import shutil
-import sys
 import time
 from collections import Counter
 from dataclasses import asdict, dataclass, replace
@@ -12,21 +9,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 
 from postmoore.collectives.family import add_remark
 from postmoore.collectives.job import Job
 from postmoore.core.context import Context
 from postmoore.core.errors import RunError, Unavailable
-from postmoore.core.facets import Host
 from postmoore.core.hostlist import compress_hosts
-from postmoore.core.launch import PYTHON, Resources, launcher_of
+from postmoore.core.launch import PYTHON, Resources
+from postmoore.core.mpi import LauncherInfo, find_launcher, launching_host
 from postmoore.core.records import Label
-from postmoore.core.registry import installed_version
 
 Answer = dict[str, Any]
-
-_OWN_PROGRAMS = Path(sys.executable).parent
 
 
 @dataclass(frozen=True)
@@ -72,34 +65,8 @@ class Launcher:
         self.ranks, self._nodes, self._started = ranks, nodes, 0
         # Before the runner's own limit, so that what was measured is kept and the cause is named.
         self._deadline = time.monotonic() + max(0.7 * context.time_limit_s, context.time_limit_s - 15)
-        self._program = find_launcher(context.host)
-        arguments = (*self._placement(context.host), *context.host.launcher_args)
-        host = context.host.model_copy(update={"launcher": str(self._program), "launcher_args": arguments})
-        self._context, self._names_mpi = replace(context, host=host), bool(context.host.modules)
-
-    def _placement(self, host: Host) -> list[str]:
-        is_placed = any(re.match(r"--?(map-by|n?pernode|ppn|perhost|N$|ntasks-per)", a) for a in host.launcher_args)
-        if not self._nodes or self._nodes == 1 or self.ranks % self._nodes or is_placed:
-            return []
-        each, real = self.ranks // self._nodes, self._program.resolve()
-        if self._program.name == "srun":
-            return [f"--ntasks-per-node={each}"]
-        if real.name in ("orterun", "prterun", "mpirun") and real.with_name("ompi_info").exists():
-            return ["--map-by", f"ppr:{each}:node"]
-        return ["-ppn", str(each)] if real.name.startswith("mpi") and real.with_name("hydra_pmi_proxy").exists() else []
-
-    def _launcher_variables(self) -> dict[str, str]:
-        """Open MPI's launcher refuses root, as in most containers, and more ranks than cores."""
-        variables = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"} if os.getuid() == 0 else {}
-        # Only where needed, because it also turns binding off.
-        if (self._nodes or 1) == 1 and self.ranks > (psutil.cpu_count(logical=False) or 1):
-            variables["OMPI_MCA_rmaps_base_oversubscribe"] = "1"
-            variables["PRTE_MCA_rmaps_default_mapping_policy"] = ":oversubscribe"
-        return {name: value for name, value in variables.items() if name not in {*os.environ, *self.host.environment}}
-
-    @property
-    def host(self) -> Host:
-        return self._context.host
+        self._program, self.host = find_launcher(context.host), context.host
+        self._context = replace(context, host=launching_host(context.host, self._program, ranks, nodes))
 
     def start(self, job: Job, name: str) -> Reply:
         self._started += 1
@@ -107,15 +74,12 @@ class Launcher:
         if remaining_s <= 0:
             return Reply(None, [], "", "the point passed its time limit")
         path = context.folder.absolute() / f"{self._started:03}-{name}.json"
-        is_embedded = _is_embedded(self._program)
-        is_sites = not (is_embedded or self.host.image or self._program.name == "srun")
         job = replace(
             job,
             variables=self.host.environment | job.variables,
             ranks=self.ranks,
             launcher=str(self._program),
-            launcher_prefix=str(self._program.resolve().parent.parent) if is_sites else None,
-            is_embedded=is_embedded,
+            launcher_info=LauncherInfo.of(self._program, self.host),
             may_bind=not any("bind" in argument for argument in self.host.launcher_args),
             time_limit_s=remaining_s,
         )
@@ -125,7 +89,6 @@ class Launcher:
             [PYTHON, "-P", "-m", "postmoore.collectives.ranks", str(path)],
             output=log,
             resources=Resources(nodes=self._nodes or 1, ranks=self.ranks),
-            environment=self._launcher_variables(),
             time_limit_s=remaining_s,
         )
         output = log.read_text(errors="replace")
@@ -171,7 +134,7 @@ class Launcher:
         }
         if machine.is_oversubscribed:
             add_remark(labels, "ran on oversubscribed cores, so its times show the scheduler")
-        if machine.is_embedded and self._names_mpi:
+        if machine.is_embedded and self.host.modules:
             add_remark(labels, "used the embedded MPICH, as the target's modules gave no MPI library")
         if machine.machines == 1:
             where = "one node" if machine.node_count == 1 else "nodes that share one machine"
@@ -187,26 +150,6 @@ def alternate(launcher: Launcher, jobs: dict[str, Job], rounds: int) -> dict[str
             if not any(reply.problem for reply in replies[name]):
                 replies[name].append(launcher.start(jobs[name], name))
     return replies
-
-
-def _is_embedded(program: Path) -> bool:
-    return program.parent.resolve() == _OWN_PROGRAMS.resolve() and installed_version("mpich") is not None
-
-
-def find_launcher(host: Host) -> Path:
-    """The first on the PATH, except that the embedded one never wins over one that the target names.
-
-    The worker runs with the target's modules loaded, so its PATH is the site's.
-    """
-    name = launcher_of(host)
-    folders = [*host.environment.get("PATH", os.environ.get("PATH", os.defpath)).split(os.pathsep), str(_OWN_PROGRAMS)]
-    found = [Path(path).absolute() for folder in folders if (path := shutil.which(name, path=folder))]
-    if not found:
-        raise Unavailable(f"the MPI launcher '{name}' is not on the PATH: name its module in the target's `modules`")
-    if host.launcher or host.modules:
-        return min(found, key=_is_embedded)
-    # The shipped images hold the embedded library, which a site's Open MPI launcher cannot start.
-    return max(found, key=_is_embedded) if host.image else found[0]
 
 
 def _take_answers(job_file: Path) -> list[Answer]:

@@ -1,13 +1,14 @@
 """The definition of a kind of experiment, from which its command, study keys and reference page all come."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from postmoore.core.blocks import Block, Section
 from postmoore.core.launch import Resources
 from postmoore.core.models import Params
-from postmoore.core.records import Metric, Origin
+from postmoore.core.records import Metric, Origin, Record
+from postmoore.core.registry import function
 from postmoore.core.units import unit_of
 
 
@@ -43,6 +44,11 @@ class Experiment:
     check: str | None = None
     """`module:function`, called with the parameters and the target before any job starts. It raises InputError."""
 
+    specialise: str | None = None
+    """`module:function` for a kind whose parameters define its metrics. It returns the Experiment for those."""
+    relate: Callable[[Sequence[Record]], None] | None = None
+    """Adds metrics that take several points, such as a speed-up, to the gathered `ok` records."""
+
     facets: tuple[str, ...] = ()
     """The facets that it reads. A change to another one reruns nothing."""
     timed: bool = False
@@ -54,6 +60,10 @@ class Experiment:
     """The distributions that it needs. Their versions are in each key and record."""
     extra: str | None = None
     """The extra of postmoore that installs them."""
+    image: str | None = None
+    """The shipped image in which it runs. Without it, its tool's."""
+    image_param: str | None = None
+    """The parameter that names an image of the user's. Such a kind never runs in a shipped image."""
     revision: int = 1
     """Raise it when a change of the code changes the results."""
 
@@ -61,6 +71,12 @@ class Experiment:
     """Parameters that its rows add, such as `message_bytes`."""
     match: tuple[str, ...] | None = None
     """The parameters by which rows are compared, shared by a family of kinds. Without it, all of them."""
+    family: str | None = None
+    """The name of that family. Without it, the tool's."""
+    user_params: str | None = None
+    """A parameter of names and values. Each name is swept and recorded as a parameter of its own."""
+    unrecorded: tuple[str, ...] = ()
+    """Parameters that only say how to read a result. They are in the key and the study, and not in each record."""
     product: str | None = None
     """The artifact that `{from: ...}` stands for."""
     default_target: str = "local"
@@ -75,6 +91,10 @@ class Experiment:
     columns: tuple[str, ...] = ()
     """The parameters, labels and metrics in its command's table. Parameters that vary are added."""
     example: str = ""
+
+    def specialised(self, params: Params) -> "Experiment":
+        found: Experiment = function(self.specialise)(params) if self.specialise else self
+        return found
 
     def described_metrics(self) -> dict[str, Metric]:
         return {

@@ -1,5 +1,6 @@
 """Command-line options from a parameter model, so that a flag and its study key cannot drift apart."""
 
+import re
 from typing import Any
 
 import click
@@ -62,7 +63,7 @@ def values_from(model: type[BaseModel], given: dict[str, Any]) -> dict[str, Any]
         if isinstance(value, bool):
             values[name] = value
         elif value and dict in parts:
-            values[name] = dict(split_assignment(text, flag_of(name)) for text in value)
+            values[name] = _assignments(value, flag_of(name))
         elif value:
             # Commas separate numbers and choices. In names and free text they are just commas.
             is_free_text = (str in parts and NAME not in parts) or is_file(field)
@@ -70,6 +71,14 @@ def values_from(model: type[BaseModel], given: dict[str, Any]) -> dict[str, Any]
             items = list(value) if is_free_text else [item.strip() for text in value for item in text.split(",")]
             values[name] = items if len(items) > 1 or (is_list(field) and is_free_text) else items[0]
     return values
+
+
+def _assignments(texts: tuple[str, ...], flag: str) -> dict[str, Any]:
+    """A key that is given several times, or with commas between numbers, has a list."""
+    found: dict[str, list[str]] = {}
+    for key, value in (split_assignment(text, flag) for text in texts):
+        found.setdefault(key, []).extend(value.split(",") if re.fullmatch(r"[-\d.e]+(,[-\d.e]+)+", value) else [value])
+    return {key: items[0] if len(items) == 1 else items for key, items in found.items()}
 
 
 def split_assignment(text: str, flag: str) -> tuple[str, str]:

@@ -16,6 +16,10 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
+def node_name() -> str:
+    return os.environ.get("SLURMD_NODENAME") or socket.gethostname()
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -33,7 +37,7 @@ def describe_machine(extra_variables: tuple[str, ...] = ()) -> dict[str, Any]:
     """Call it in the process that does the work, which may be on a compute node and in an image."""
     names = (*RECORDED_VARIABLES, *extra_variables)
     return {
-        "host": os.environ.get("SLURMD_NODENAME") or socket.gethostname(),
+        "host": node_name(),
         **({"job_id": os.environ["SLURM_JOB_ID"]} if "SLURM_JOB_ID" in os.environ else {}),
         "cpu": cpu_name(),
         "cores": usable_cores(),

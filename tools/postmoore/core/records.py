@@ -21,6 +21,13 @@ FOREIGN = ("imported", "published")
 
 # The label for a doubt about an `ok` result. Tables and reports show it beside the numbers.
 WARNING = "warning"
+# The label for a doubt about all that was measured on the record's target. The report opens with it.
+TARGET_WARNING = "target_warning"
+
+# The parameter that `each: node` adds.
+NODE = "node"
+# The parameter that tells apart rows with different metrics. A requirement concerns the parts that have its metric.
+PART = "part"
 
 _FROM_NUMPY = BeforeValidator(lambda value: value.item() if hasattr(value, "item") else value)
 Quantity = Annotated[int | float, _FROM_NUMPY]
@@ -96,6 +103,9 @@ class Record(Result):
 
 
 _HEAD = ("id", "point", "repeat", "attempt", "kind", "experiment", "target", "origin", "status", "message")
+
+# What users cannot call a parameter or a metric of their own.
+RESERVED_NAMES = (*_HEAD, NODE, PART, WARNING, "note", "cause")
 
 
 def to_lines(records: Iterable[Record]) -> str:

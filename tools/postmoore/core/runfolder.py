@@ -43,7 +43,19 @@ class ExperimentInfo(_Stored):
     headline: list[str] = []
     param_units: dict[str, str] = {}
     match: list[str] | None = None
+    family: str | None = None
     columns: list[str] = []
+
+    def take_metrics(self, other: "ExperimentInfo", place: Path | None = None) -> None:
+        """Adds what `other` describes, so that the records of both can stand under one name."""
+        clashes = (name for name, metric in other.metrics.items() if self.metrics.get(name, metric).unit != metric.unit)
+        if clash := next(clashes, None):
+            raise InputError(f"the results have '{clash}' in different units", file=place, fix="Keep them apart.")
+        self.metrics = other.metrics | self.metrics
+        self.columns = list(dict.fromkeys([*other.columns, *self.columns]))
+        self.headline = list(dict.fromkeys([*other.headline, *self.headline]))
+        if self.match is not None:
+            self.match = list(dict.fromkeys([*self.match, *(other.match or [])]))
 
 
 class RunInfo(_Stored):

@@ -63,15 +63,19 @@ def _pair(row: Row, partners: Partners, metric: str) -> Pair:
     partner = partners.find(row)
     if isinstance(partner, str):
         return Pair(row, obstacle=partner)
-    return Pair(row, partner) if partner.jobs(metric) else Pair(row, obstacle="the reference lacks this metric")
+    if not partner.jobs(metric):
+        return Pair(row, obstacle="the reference lacks this metric")
+    if partner.info.metrics[metric].unit != row.info.metrics[metric].unit:
+        return Pair(row, obstacle="the reference has this metric in another unit")
+    return Pair(row, partner)
 
 
 def judge_pairs(pairs: list[tuple[Pair, str]]) -> None:
     """Fills in the differences of one table. Each pair comes with its metric."""
     matched = [(pair, pair.partner, name) for pair, name in pairs if pair.partner]
-    noisy = max(1, sum(pair.row.info.metrics[name].is_noisy for pair, _, name in matched))
+    noisy = max(1, sum(pair.row.metric_against(partner, name).is_noisy for pair, partner, name in matched))
     found = [
-        difference(pair.row.jobs(name), partner.jobs(name), name, pair.row.info.metrics[name], noisy)
+        difference(pair.row.jobs(name), partner.jobs(name), name, pair.row.metric_against(partner, name), noisy)
         for pair, partner, name in matched
     ]
     for (pair, _, _), judged in zip(matched, judged_together(found), strict=True):

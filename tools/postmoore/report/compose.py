@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from postmoore.core.blocks import grouped, varying
 from postmoore.core.hostlist import compress_hosts
 from postmoore.core.output import show_field
-from postmoore.core.records import Record
+from postmoore.core.records import TARGET_WARNING, Record
 from postmoore.core.runfolder import Run
 from postmoore.report.answer import answer, row_by_row
 from postmoore.report.comparison import compare_targets
@@ -41,6 +41,10 @@ def compose(run: Run, with_charts: bool = True) -> Document:
     if counts["failed"]:
         text = f"{counts['failed']:,} of {len(run.records):,} records failed, and are listed at the end."
         opening.insert(0, Paragraph([Text(text)], "failure"))
+    doubts = [record for record in run.records if record.status == "ok" and TARGET_WARNING in record.labels]
+    for own in grouped(doubts, ["target", "experiment"]):
+        text = f"Distrust what was measured on {own[0].target}: {own[0].labels[TARGET_WARNING]}."
+        opening.insert(0, Paragraph([Text(text, own)], "warning"))
     parts = [Part("The answer", "answer", opening)]
     for number, (name, records) in enumerate(by_experiment.items(), 1):
         info = run.info.experiments[name]

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 from postmoore.core.blocks import Block, Chart, Finding, Value, grouped, varying
 from postmoore.core.hostlist import compress_hosts
-from postmoore.core.records import Record
+from postmoore.core.records import NODE, Record
 from postmoore.core.runfolder import ExperimentInfo
-from postmoore.report.rows import NODE
 
 # A node is an outlier when it is behind the median node by both margins (the second is Iglewicz and Hoaglin's).
 _LEAST_SHORTFALL = 0.10

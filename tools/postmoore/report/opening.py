@@ -100,12 +100,9 @@ def _merge_info(infos: list[RunInfo]) -> RunInfo:
     for info in infos[1:]:
         for name, experiment in info.experiments.items():
             known = merged.experiments.setdefault(name, experiment)
-            units = {metric: own.unit for metric, own in known.metrics.items()}
-            if known.kind != experiment.kind or any(
-                units.get(m, own.unit) != own.unit for m, own in experiment.metrics.items()
-            ):
+            if known.kind != experiment.kind:
                 raise InputError(f"the runs have different experiments named '{name}'", fix="Report them apart.")
-            known.metrics = known.metrics | experiment.metrics
+            known.take_metrics(experiment)
         merged.targets |= {name: target for name, target in info.targets.items() if name not in merged.targets}
         merged.inputs = info.inputs | merged.inputs
         merged.baseline = merged.baseline or info.baseline

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from postmoore.core.output import show, unit_for
-from postmoore.core.records import PREDICTIONS, WARNING, Record
+from postmoore.core.records import NODE, PART, PREDICTIONS, WARNING, Record
 from postmoore.core.runfolder import ExperimentInfo, Requirement, Run, RunInfo
 from postmoore.core.statistics import quantile_interval
 from postmoore.report.estimates import Estimate, difference, estimate
-from postmoore.report.rows import NODE, Partners, Row, rows_of, varying_params
+from postmoore.report.rows import Partners, Row, rows_of, varying_params
 
 Outcome = Literal["met", "not met", "not established"]
 _WORST_FIRST: tuple[Outcome, ...] = ("not met", "not established", "met")
@@ -77,6 +77,8 @@ def judge(requirement: Requirement, run: Run) -> Verdict:
     statement, against = statement_of(requirement, run.info), requirement.against
     where = requirement.where | {"experiment": [requirement.experiment]}
     selected = [record for record in run.records if _meets(record, where)]
+    if parts := {record.params.get(PART) for record in selected if requirement.metric in record.metrics}:
+        selected = [record for record in selected if record.params.get(PART) in parts or record.status != "ok"]
     partners = None
     if against:
         # The reference's own rows are not held against themselves.
@@ -147,12 +149,14 @@ def _estimate(row: Row, requirement: Requirement, partners: Partners | None) -> 
     if isinstance(partner, str):
         raise _Unknown(f"not comparable: {partner}")
     other_metric, others, other = _statistic(partner, requirement)
+    if partner.info.metrics[other_metric].unit != row.info.metrics[metric].unit:
+        raise _Unknown("the reference has this metric in another unit")
     if other.low <= 0 or own.low < 0:
         raise _Unknown("a ratio needs a reference that is certainly positive")
     interval = own.low / other.high, own.high / other.low
     is_from_samples = requirement.statistic == "p99" and metric == requirement.metric
     if metric == other_metric and not is_from_samples:
-        interval = difference(jobs, others, metric, row.info.metrics[metric]).interval or interval
+        interval = difference(jobs, others, metric, row.metric_against(partner, metric)).interval or interval
     remark = ", with one job on a side" if is_noisy and min(len(jobs), len(others)) == 1 else ""
     return Estimate(own.value / other.value, *interval), [*jobs, *others], remark
 

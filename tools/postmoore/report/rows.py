@@ -6,10 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from postmoore.core.output import show, unit_for
-from postmoore.core.records import Record
+from postmoore.core.records import NODE, Metric, Record
 from postmoore.core.runfolder import ExperimentInfo, RunInfo
-
-NODE = "node"
 
 
 @dataclass
@@ -24,6 +22,10 @@ class Row:
 
     def jobs(self, metric: str) -> list[Record]:
         return [record for record in self.records if record.status == "ok" and metric in record.metrics]
+
+    def metric_against(self, other: "Row", name: str) -> Metric:
+        """A stated figure is exact, but its difference from a timing is not."""
+        return max(self.info.metrics[name], other.info.metrics[name], key=lambda metric: metric.is_noisy)
 
     def describe(self, names: Iterable[str]) -> str:
         values = self.params | {"target": self.first.target}
@@ -56,7 +58,7 @@ def varying_params(rows: Sequence[Row]) -> list[str]:
 
 
 def family_of(info: ExperimentInfo) -> str:
-    return info.kind if info.match is None else info.kind.partition(".")[0]
+    return info.kind if info.match is None else info.family or info.kind.partition(".")[0]
 
 
 class Partners:

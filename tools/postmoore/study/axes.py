@@ -3,6 +3,7 @@
 import itertools
 import math
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +17,7 @@ from postmoore.core.errors import InputError, did_you_mean
 from postmoore.core.experiment import Experiment
 from postmoore.core.files import expand_inputs
 from postmoore.core.models import Params, is_file, is_list, is_name, keys_of, validate
+from postmoore.core.records import RESERVED_NAMES
 from postmoore.core.yamlfile import error_at
 from postmoore.study.points import TARGET
 from postmoore.study.studyfile import Entry, EntryKeys
@@ -74,6 +76,8 @@ def _axes(written: dict[str, Any], experiment: Experiment, allowed: dict[str, st
             axes[TARGET] = [_from(item) if isinstance(item, dict) else item for item in as_list(value)]
         elif key == "set":
             axes |= _setting_axes(key, value)
+        elif key in names and names[key] == experiment.user_params:
+            axes |= _user_axes(key, value, taken=[*names, *experiment.metrics, *experiment.coordinates])
         elif key in names:
             if names[key] in axes:
                 raise error_at(key, f"'{key}' is given twice, under two spellings", "Keep one of them.")
@@ -81,6 +85,32 @@ def _axes(written: dict[str, Any], experiment: Experiment, allowed: dict[str, st
         elif key not in allowed:
             raise error_at(key, f"unknown key '{key}'", did_you_mean(key, [*names, *allowed]))
     return axes
+
+
+def _user_axes(key: str, written: Any, taken: list[str]) -> dict[str, list[Any]]:
+    if not isinstance(written, dict):
+        raise error_at(key, f"`{key}` takes `name: value` lines")
+    for name, value in written.items():
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            raise error_at(name, f"'{name}' cannot name a parameter", "Use letters, digits and underscores.")
+        if name in (*taken, *RESERVED_NAMES):
+            raise error_at(name, f"'{name}' has a meaning of its own", f"Rename it, or move it out of `{key}`.")
+        if not as_list(value) or not all(isinstance(item, str) for item in as_list(value)):
+            raise error_at(name, f"'{name}' takes a value, or a list of values")
+    return {name: as_list(value) for name, value in written.items()}
+
+
+def user_params_in(combination: dict[str, Any], experiment: Experiment) -> dict[str, Any]:
+    known = (TARGET, *experiment.params.model_fields)
+    return {name: value for name, value in combination.items() if name not in known and "." not in name}
+
+
+def as_typed(text: Any) -> Any:
+    """A user's parameter as records show it: a number only if no other text gives the same, as 1.10 and 1.1 would."""
+    text = str(text)
+    if re.fullmatch(r"0|-?[1-9][0-9]{0,14}", text):
+        return int(text)
+    return float(text) if re.fullmatch(r"-?[0-9]+\.[0-9]*[1-9]", text) and repr(float(text)) == text else text
 
 
 def _setting_axes(key: str, settings: Any) -> dict[str, list[Any]]:

@@ -9,7 +9,7 @@ from postmoore.core import registry
 from postmoore.core.files import expand_inputs
 from postmoore.core.models import is_file, is_list, is_name, keys_of, unit_in
 from postmoore.core.runfolder import ExperimentInfo, RunInfo
-from postmoore.core.targets import Target, setting_unit
+from postmoore.core.targets import setting_unit
 from postmoore.study.axes import as_list
 from postmoore.study.expand import Expansion
 from postmoore.study.require import read_requirements
@@ -18,7 +18,7 @@ from postmoore.study.studyfile import Entry
 
 def describe_run(expansion: Expansion) -> RunInfo:
     study = expansion.study
-    experiments = {entry.name: _describe(entry, expansion.settings[entry.name]) for entry in study.entries}
+    experiments = {entry.name: _describe(entry, expansion) for entry in study.entries}
     targets = {name: target.to_json() for name, target in expansion.targets.items()}
     resolved = _resolved_study(expansion)
     inputs = {name: path for point in expansion.all_points() for name, (path, _) in point.inputs.items()}
@@ -36,8 +36,8 @@ def describe_run(expansion: Expansion) -> RunInfo:
     )
 
 
-def _describe(entry: Entry, settings: dict[str, Target]) -> ExperimentInfo:
-    experiment = registry.experiment(entry.keys.kind)
+def _describe(entry: Entry, expansion: Expansion) -> ExperimentInfo:
+    experiment, settings = expansion.experiments[entry.name], expansion.settings[entry.name]
     units = {name: unit_in(field) for name, field in experiment.params.model_fields.items()}
     units |= {path: setting_unit(path) for path in settings}
     return ExperimentInfo(
@@ -50,6 +50,7 @@ def _describe(entry: Entry, settings: dict[str, Target]) -> ExperimentInfo:
         headline=list(experiment.headline),
         param_units={name: unit for name, unit in units.items() if unit},
         match=None if experiment.match is None else list(experiment.match),
+        family=experiment.family,
         columns=list(experiment.columns),
     )
 

@@ -145,6 +145,8 @@ def _save_with(before: Run | None, run: Run, store: Store) -> None:
             before.info.targets | info.targets,
             before.info.experiments | info.experiments,
         )
+        for name in info.experiments.keys() & before.info.experiments.keys():
+            info.experiments[name].take_metrics(before.info.experiments[name], store.folder)
         info.inputs = before.info.inputs | info.inputs
         info.study = before.info.study and info.study and _joined(before.info.study, info.study)
         asked = {json.dumps([r.kind, r.target, r.repeat, r.params], sort_keys=True) for r in records}

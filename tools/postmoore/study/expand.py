@@ -5,7 +5,7 @@ import itertools
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,10 @@ from postmoore.core.errors import DamagedInput, InputError, did_you_mean
 from postmoore.core.experiment import Experiment
 from postmoore.core.files import digest_of, hash_of
 from postmoore.core.models import GATHERS_RECORDS, Params, type_parts, validate
-from postmoore.core.records import FOREIGN
+from postmoore.core.records import FOREIGN, NODE
 from postmoore.core.targets import Target, build_target
 from postmoore.core.yamlfile import Located, error_at
-from postmoore.study.axes import Files, From, as_list, as_recorded, combinations
+from postmoore.study.axes import Files, From, as_list, as_recorded, as_typed, combinations, user_params_in
 from postmoore.study.placement import Placement, placements
 from postmoore.study.points import TARGET, Point, Source
 from postmoore.study.selection import matches, read_conditions
@@ -30,6 +30,7 @@ from postmoore.study.studyfile import Entry, Study
 class Expansion:
     study: Study
     points: dict[str, list[Point]] = field(default_factory=dict)  # by experiment, producers first
+    experiments: dict[str, Experiment] = field(default_factory=dict)  # by name, with all that their points declare
     targets: dict[str, Target] = field(default_factory=dict)
     settings: dict[str, dict[str, Target]] = field(default_factory=dict)  # by experiment: see read_conditions
     warnings: list[str] = field(default_factory=list)
@@ -45,7 +46,7 @@ def expand(study: Study, site: Site | None = None) -> Expansion:
 class _Expander:
     def __init__(self, study: Study, site: Site) -> None:
         self.study, self.site = study, site
-        self.placed: dict[tuple[str, int], list[Placement]] = {}
+        self.placed: dict[tuple[str, int, Path | None], list[Placement]] = {}
         self.result = Expansion(study)
         self.loaded: dict[tuple[str, object], Target] = {}
         self.variants: dict[str, tuple[Target, dict[str, Any]]] = {}
@@ -124,7 +125,8 @@ class _Expander:
 
     def _not_excluded(self, entry: Entry, experiment: Experiment, swept: list[dict[str, Any]]) -> list[dict[str, Any]]:
         for written in as_list(entry.written.get("exclude")):
-            conditions = read_conditions(written, experiment, self.result.settings[entry.name])
+            users = {name: None for combination in swept for name in user_params_in(combination, experiment)}
+            conditions = read_conditions(written, experiment, self.result.settings[entry.name], tuple(users))
             kept = [
                 combination
                 for combination in swept
@@ -144,6 +146,8 @@ class _Expander:
         if "." in name:
             base = build_target("", {}) if isinstance(reference, From) else self._load(reference)
             return value and self._variant(base, {name: value})[0].setting(name)
+        if name not in experiment.params.model_fields:
+            return value and as_typed(value)
         if value is None:
             return experiment.params.model_fields[name].default
         return value.shown if isinstance(value, Files) else as_recorded(experiment.params, name, value)
@@ -178,6 +182,8 @@ class _Expander:
         target, described = self._variant(base, settings)
 
         values = {k: v for k, v in combination.items() if k != TARGET and k not in settings and v is not None}
+        if users := user_params_in(combination, experiment):
+            values = {k: v for k, v in values.items() if k not in users} | {str(experiment.user_params): users}
         values |= {name: value.absolute for name, value in files.items()}
         # What another experiment will make does not exist yet.
         values |= {name: os.devnull for name in made if name != TARGET}
@@ -186,8 +192,10 @@ class _Expander:
         shown |= {name: value.shown for name, value in files.items()}
         shown |= {name: label for name, (label, _) in made.items() if name != TARGET}
         shown |= {path: target.setting(path) for path in settings}
+        shown |= {str(name): as_typed(value) for name, value in users.items()}
+        self._declare(entry, experiment, params)
 
-        places, needs = self._placements(entry, experiment, target), experiment.resources(params)
+        places, needs = self._placements(entry, experiment, target, params), experiment.resources(params)
         if entry.keys.each and needs.nodes > 1:
             raise error_at(entry.written["each"], "`each: node` takes experiments that run on one node")
         if not made and not registry.why_not_installed(entry.keys.kind) and not all(p.skip for p in places):
@@ -203,6 +211,7 @@ class _Expander:
             "sources": {name: [p.recipe for p in source.producers] for name, (_, source) in made.items()},
         }
         inputs |= {str(path): (str(path), digest_of(path)) for path in _paths_in(facets)}
+        recorded = {name: value for name, value in shown.items() if name not in experiment.unrecorded}
         for place in places:
             identity = place.host.identity() if experiment.origin == "measured" else None
             yield Point(
@@ -212,7 +221,7 @@ class _Expander:
                 target=target.name,
                 repeat=0,
                 recipe=hash_of([recipe, identity, place.software, place.node]),
-                params=shown | ({"node": place.node} if place.node else {}),
+                params=recorded | ({NODE: place.node} if place.node else {}),
                 values=values,
                 settings=settings,
                 inputs=inputs,
@@ -226,13 +235,32 @@ class _Expander:
                 skip=place.skip,
             )
 
-    def _placements(self, entry: Entry, experiment: Experiment, target: Target) -> list[Placement]:
+    def _declare(self, entry: Entry, experiment: Experiment, params: Params) -> None:
+        """Collects the metrics and coordinates of a kind whose parameters define them."""
+        own = experiment.specialised(params)
+        known = self.result.experiments.setdefault(entry.name, own)
+        if known is own:
+            return
+        for name, metric in own.metrics.items():
+            if (other := known.metrics.get(name, metric)).unit != metric.unit or other.better != metric.better:
+                raise error_at(entry.name, f"'{name}' has different units or directions in '{entry.name}'")
+        joined: dict[str, Any] = {
+            part: tuple(dict.fromkeys([*getattr(known, part), *getattr(own, part)]))
+            for part in ("headline", "coordinates", "match", "columns")
+            if getattr(known, part) is not None
+        }
+        self.result.experiments[entry.name] = replace(known, metrics={**known.metrics, **own.metrics}, **joined)
+
+    def _placements(self, entry: Entry, experiment: Experiment, target: Target, params: Params) -> list[Placement]:
         if entry.keys.each and experiment.origin != "measured":
             raise error_at(entry.written["each"], f"{entry.keys.kind} measures nothing, so every node gives the same")
-        key = (entry.name, id(target))  # variants are kept, so their ids last
+        image = getattr(params, experiment.image_param) if experiment.image_param else None
+        key = (entry.name, id(target), image)  # variants are kept, so their ids last
         if key not in self.placed:
             try:
-                self.placed[key] = placements(entry.keys.kind, target, self.run_on, self.site, bool(entry.keys.each))
+                self.placed[key] = placements(
+                    entry.keys.kind, target, self.run_on, self.site, bool(entry.keys.each), image
+                )
             except InputError as error:
                 raise error_at(entry.name, error.cause, error.fix) from error
         return self.placed[key]

@@ -38,6 +38,7 @@ def gather(plan: Plan) -> Run:
     records: list[Record] = []
     targets = dict(plan.info.targets)
     for entry in plan.expansion.study.entries:
+        start = len(records)
         for point in plan.expansion.points[entry.name]:
             resolved = resolve(point, plan.store)
             stored = [] if resolved.obstacle else plan.store.latest(point, resolved.key)
@@ -50,6 +51,8 @@ def gather(plan: Plan) -> Run:
             records += stored
             if point.target not in targets and (made := resolved.files.get(TARGET)):
                 targets[point.target] = TargetLibrary(made.parent).load(str(made)).to_json()
+        if relate := plan.expansion.experiments[entry.name].relate:
+            relate([record for record in records[start:] if record.status == "ok"])
     return Run(plan.store.folder, plan.info.model_copy(update={"targets": targets}), records)
 
 

@@ -2,6 +2,7 @@
 
 import socket
 from dataclasses import dataclass
+from pathlib import Path
 
 from postmoore.core import registry
 from postmoore.core.errors import RunError
@@ -22,12 +23,14 @@ class Placement:
     skip: str | None = None
 
 
-def placements(kind: str, target: Target, run_on: Target, site: Site, each_node: bool) -> list[Placement]:
+def placements(
+    kind: str, target: Target, run_on: Target, site: Site, each_node: bool, image: Path | None
+) -> list[Placement]:
     is_measured = registry.experiment(kind).origin == "measured"
     own = (target if is_measured else run_on).host
     if own is None:
         return [Placement(Host(), {}, skip=f"target '{target.name}' has no host, so nothing can be measured on it")]
-    host = with_image(own, kind, site.apptainer)
+    host = own.model_copy(update={"image": image}) if image else with_image(own, kind, site.apptainer)
     software: dict[str, str] = dict(registry.tool_versions(kind))
     skip = None
     if host.image or site.conda:

@@ -15,6 +15,7 @@ from postmoore.core.errors import InputError, did_you_mean
 from postmoore.core.facets import Host
 from postmoore.core.files import write_text
 from postmoore.core.provenance import usable_cores
+from postmoore.core.records import NODE
 from postmoore.core.runfolder import RunInfo
 from postmoore.study.describe import describe_run
 from postmoore.study.expand import Expansion
@@ -158,8 +159,9 @@ def _selector(text: str, expansion: Expansion) -> Callable[[Point], bool]:
         if wanted not in (None, name):
             continue
         try:
-            experiment = registry.experiment(own[0].kind)
-            conditions = read_conditions(written, experiment, expansion.settings[name], more=("repeat", "node"))
+            experiment = expansion.experiments[name]
+            more = ("repeat", NODE, *(experiment.coordinates if experiment.user_params else ()))
+            conditions = read_conditions(written, experiment, expansion.settings[name], more)
         except InputError as error:
             problem = str(error)  # it may well be meant for another experiment
             continue

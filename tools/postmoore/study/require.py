@@ -2,9 +2,9 @@
 
 from typing import Any, Literal
 
-from postmoore.core import registry
 from postmoore.core.errors import InputError, did_you_mean
 from postmoore.core.models import Model, keys_of, validate
+from postmoore.core.records import NODE
 from postmoore.core.runfolder import ExperimentInfo, Requirement
 from postmoore.core.units import parse_quantity
 from postmoore.core.yamlfile import error_at
@@ -66,8 +66,8 @@ def _read(written: dict[str, Any], expansion: Expansion, experiments: dict[str, 
 
 
 def _where(written: dict[str, Any], name: str, expansion: Expansion) -> Conditions:
-    experiment = registry.experiment(expansion.points[name][0].kind)
-    where = read_conditions(written, experiment, expansion.settings[name], more=(*experiment.coordinates, "node"))
+    experiment = expansion.experiments[name]
+    where = read_conditions(written, experiment, expansion.settings[name], more=(*experiment.coordinates, NODE))
     known = [*{point.target: None for point in expansion.all_points()}, *expansion.study.library.names()]
     for target in where.get(TARGET, []):
         if target not in known:

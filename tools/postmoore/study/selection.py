@@ -7,10 +7,11 @@ from typing import Any
 from postmoore.core.errors import InputError, did_you_mean
 from postmoore.core.experiment import Experiment
 from postmoore.core.models import keys_of
+from postmoore.core.records import NODE
 from postmoore.core.targets import Target
 from postmoore.core.units import parse_quantity, unit_of
 from postmoore.core.yamlfile import error_at
-from postmoore.study.axes import as_list, param_conditions
+from postmoore.study.axes import as_list, as_typed, param_conditions
 from postmoore.study.points import TARGET
 
 # Each name, with the values that it may have.
@@ -37,6 +38,8 @@ def read_conditions(
             conditions[str(key)] = [settings[key].with_settings({key: item}).setting(key) for item in values]
         elif key in names:
             conditions[names[key]] = param_conditions(experiment.params, names[key], value)
+        elif key in more and experiment.user_params and key != NODE:
+            conditions[str(key)] = [as_typed(item) for item in as_list(value)]
         elif key in more:
             conditions[str(key)] = [_coordinate(key, item) for item in as_list(value)]
         else:
@@ -52,7 +55,7 @@ def _coordinate(name: str, value: Any) -> Any:
         except InputError as error:
             raise error_at(value, f"{name}: {error.cause}", error.fix) from error
     with suppress(InputError):
-        return value if name == "node" else parse_quantity(value)
+        return value if name == NODE else parse_quantity(value)
     return value
 
 

@@ -85,7 +85,7 @@ def provenance_of(point: Point) -> dict[str, Any]:
 def command_of(point: Point) -> list[str]:
     """The command that runs this point by itself."""
     experiment = registry.experiment(point.kind)
-    words = ["postmoore", *point.kind.split(".", 1)]
+    words, arguments = ["postmoore", *point.kind.split(".", 1)], []
     for name, value in point.values.items():
         is_input = name in point.sources or any(path == value for path, _ in point.inputs.values())
         value = point.params[name] if is_input else value
@@ -93,12 +93,17 @@ def command_of(point: Point) -> list[str]:
         if isinstance(point.params.get(name), bool):
             words.append(flag if point.params[name] else f"--no-{flag[2:]}")
             continue
-        items = [f"{k}={v}" for k, v in value.items()] if isinstance(value, dict) else value
-        for item in items if isinstance(items, list) else [items]:
-            words += [str(item)] if name == experiment.argument else [flag, str(item)]
+        items = value if isinstance(value, list) else [value]
+        if isinstance(value, dict):
+            items = [f"{key}={json.dumps(item) if isinstance(item, dict) else item}" for key, item in value.items()]
+        if name == experiment.argument:
+            arguments = [str(item) for item in items]
+        else:
+            words += [word for item in items for word in (flag, str(item))]
     for path, value in point.settings.items():
         words += ["--set", f"{path}={value}"]
-    return [*words, "--target", point.target]
+    end_of_options = ["--"] if any(word.startswith("-") for word in arguments) else []
+    return [*words, "--target", point.target, *end_of_options, *arguments]
 
 
 def _results(point: Point, resolved: Resolved, folder: Path, provenance: dict[str, Any]) -> Iterator[Result]:
@@ -140,10 +145,10 @@ def _call(point: Point, resolved: Resolved, folder: Path, provenance: dict[str, 
         commands=provenance.setdefault("launched", []),
     )
     provenance["seed"] = context.seed
-    result = None
+    result, declared = None, experiment.specialised(params).metrics
     for result in registry.function(experiment.run)(params, context):
         # A number without a label and unit must never reach a report.
-        if unknown := (result.metrics.keys() | result.samples.keys()) - experiment.metrics.keys():
+        if unknown := (result.metrics.keys() | result.samples.keys()) - declared.keys():
             raise RunError(f"{point.kind} gave metrics that it does not declare: {', '.join(sorted(unknown))}")
         yield result
     if result is None:

@@ -11,13 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from postmoore.collectives.job import MPICH_FALLBACK, Benchmark, Job, PairTest
-from postmoore.collectives.ranks.library import choose_library
+from postmoore.core.errors import Unavailable
+from postmoore.core.mpi import LauncherInfo, load_mpi
 
 
 def main(path: Path) -> None:
     fields = json.loads(path.read_text())
     fields["benchmark"] = Benchmark(**fields["benchmark"])
     fields["pair_test"] = fields["pair_test"] and PairTest(**fields["pair_test"])
+    fields["launcher_info"] = LauncherInfo(**fields["launcher_info"])
     job = Job(**fields)
     # Unhandled, the alarm ends a rank even inside MPI, on a node that the host cannot reach.
     signal.alarm(min(math.ceil(job.time_limit_s) + 10, 2**31 - 1))
@@ -31,22 +33,17 @@ def main(path: Path) -> None:
             file.write(json.dumps(answer) + "\n")
 
     try:
-        os.environ["MPI4PY_LIBMPI"] = choose_library(job, os.environ)
-        import mpi4py
-
-        # mpi4py asks for full thread support, whose locks a C benchmark does not pay for.
-        mpi4py.rc.thread_level = "single"
-        from mpi4py import MPI
-    except (ImportError, RuntimeError) as error:
-        reply(type="unavailable", message=f"no MPI could be loaded: {' '.join(str(error).split())[:300]}")
+        world = load_mpi(job.launcher_info).COMM_WORLD
+    except Unavailable as error:
+        reply(type="unavailable", message=str(error))
         sys.exit(1)
 
     from postmoore.collectives.ranks import introspection, machine, tasks
 
-    if MPI.COMM_WORLD.size != job.ranks:
+    if world.size != job.ranks:
         reply(
             type="error",
-            message=f"{job.ranks} ranks were started, but MPI sees {MPI.COMM_WORLD.size}: the launcher "
+            message=f"{job.ranks} ranks were started, but MPI sees {world.size}: the launcher "
             f"({job.launcher}) and the library ({machine.library_name()}, {machine.library_path()}) do not match. "
             "Name the library's own launcher in the target, or give srun the right --mpi",
         )
@@ -54,12 +51,12 @@ def main(path: Path) -> None:
     try:
         with introspection.fallback_as_error() if is_strict else nullcontext():
             for answer in tasks.perform(job, path):
-                if MPI.COMM_WORLD.rank == 0:
+                if world.rank == 0:
                     reply(**answer)
     except Exception as error:
         traceback.print_exc()
-        reply(type="error", message=f"rank {MPI.COMM_WORLD.rank}: {' '.join(str(error).split())[:300] or repr(error)}")
-        MPI.COMM_WORLD.Abort(1)
+        reply(type="error", message=f"rank {world.rank}: {' '.join(str(error).split())[:300] or repr(error)}")
+        world.Abort(1)
 
 
 if __name__ == "__main__":

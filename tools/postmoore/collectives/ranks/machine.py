@@ -14,6 +14,7 @@ import psutil
 from mpi4py import MPI
 
 from postmoore.collectives.ranks.steps import address_of
+from postmoore.core.provenance import node_name
 
 _DEVICES = {"/dev/infiniband/uverbs": "verbs", "/dev/hfi1": "Omni-Path", "/dev/cxi": "Slingshot"}
 
@@ -45,10 +46,6 @@ def library_name() -> str:
     derived = re.search(r"MVAPICH2?|CRAY MPICH|Intel\(R\) MPI", banner)
     number = re.search(r"\d+(\.\d+)+", banner[derived.end() :]) if derived else None
     return f"{derived[0]} {number[0]}" if derived and number else f"{vendor} {'.'.join(map(str, version))}"
-
-
-def node_name() -> str:
-    return os.environ.get("SLURMD_NODENAME") or socket.gethostname()
 
 
 def describe() -> dict[str, Any]:

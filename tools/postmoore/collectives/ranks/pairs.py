@@ -11,13 +11,14 @@ from mpi4py import MPI
 from postmoore.collectives import links
 from postmoore.collectives.job import Benchmark, PairTest
 from postmoore.collectives.links import LATENCY_BYTES, Pair, Speed
-from postmoore.collectives.ranks import machine, workloads
+from postmoore.collectives.ranks import workloads
 from postmoore.collectives.ranks.sampling import sample
+from postmoore.core.provenance import node_name
 
 
 def test_links(test: PairTest, benchmark: Benchmark) -> Iterator[dict[str, Any]]:
     world = MPI.COMM_WORLD
-    if len(set(world.allgather(machine.node_name()))) < world.size:
+    if len(set(world.allgather(node_name()))) < world.size:
         return  # the host reports the placement
     speeds: dict[Pair, Speed] = {}
 
@@ -57,5 +58,5 @@ def _seconds(benchmark: Benchmark, comm: MPI.Comm, size: int) -> list[float]:
     workload = workloads.build(benchmark, comm, size)
     samples = sample(workload, benchmark, size, comm).samples
     if wrong := workload.wrong_value():
-        raise RuntimeError(f"{machine.node_name()} received wrong data: {wrong}")
+        raise RuntimeError(f"{node_name()} received wrong data: {wrong}")
     return samples
