@@ -47,8 +47,10 @@ def _tool_command(name: str) -> click.Command:
 def _tool_summary(tool: str) -> str:
     """The first line of the docstring of the tool's package."""
     module = next(entry.module for name, entry in _tool_entries().items() if name.partition(".")[0] == tool)
+    *folders, _ = module.split(".")
+    folders = folders[: folders.index(tool) + 1] if tool in folders else folders  # not a package inside the tool's
     try:
-        package = import_module(module.rpartition(".")[0] or module)
+        package = import_module(".".join(folders) or module)
     except Exception:  # one broken plug-in must not take the help down; calling it shows the cause
         return "(fails to load)"
     return (package.__doc__ or "").strip().partition("\n")[0]

@@ -142,3 +142,9 @@ class Storage(Model):
     """The most that one node can move."""
     capacity: Annotated[Bytes, Field(gt=0)] | None = None
     """Usable space."""
+    nodes: Annotated[Count, Field(ge=1)] | None = None
+    """How many nodes share it."""
+    node_cores: Annotated[Count, Field(ge=1)] | None = None
+    """The cores of a node that are free to compress."""
+    memcpy_bandwidth: Annotated[BytesPerSecond, Field(gt=0)] | None = None
+    """How fast a node copies its data into a buffer, which compressing takes the place of."""

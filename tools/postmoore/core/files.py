@@ -52,6 +52,14 @@ def locate_input(name: object) -> Path:
     return path
 
 
+def locate_output(name: object) -> str:
+    """The absolute path of a file or folder to write, relative to the YAML file that names it, if any."""
+    if not isinstance(name, str | Path) or not str(name) or str(name).startswith(PACKAGE_PREFIX):
+        raise InputError("expected the name of a file or folder to write")
+    base, _, rest = _split_base(name)
+    return str(base / rest)
+
+
 def expand_inputs(pattern: object) -> dict[str, Path]:
     """The files that a name or glob stands for, by the names under which records list them."""
     base, prefix, rest = _split_base(pattern)

@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from postmoore.core.errors import InputError, did_you_mean
-from postmoore.core.files import locate_input
+from postmoore.core.files import locate_input, locate_output
 from postmoore.core.units import format_quantity, parse_quantity, parse_whole
 from postmoore.core.yamlfile import Located, error_at, key_in
 
@@ -50,6 +50,10 @@ OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tupl
 
 # A file or folder that is read. It is found relative to the YAML file that names it, and its digest is in the key.
 InputFile = Annotated[Path, BeforeValidator(locate_input)]
+
+# A file or folder that is written outside the run folder, such as an archive's copy. Its option is also `-o`.
+OUTPUT = object()
+OutputPath = Annotated[str, BeforeValidator(locate_output), OUTPUT]
 
 # A records.jsonl file or a run folder. In a study, `{from: EXPERIMENT}` gives all of that experiment's records.
 GATHERS_RECORDS = object()

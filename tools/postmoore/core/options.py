@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from postmoore.core.errors import InputError
-from postmoore.core.models import NAME, choices_of, is_file, is_list, is_name, keys_of, type_parts, unit_in
+from postmoore.core.models import NAME, OUTPUT, choices_of, is_file, is_list, is_name, keys_of, type_parts, unit_in
 from postmoore.core.output import show
 
 _METAVARS = {"s": "TIME", "B": "SIZE", "B/s": "RATE", "Hz": "FREQUENCY"}
@@ -30,6 +30,7 @@ def options_from(model: type[BaseModel], argument: str | None = None) -> list[cl
     parameters: list[click.Parameter] = []
     for name, field in model.model_fields.items():
         flags = [flag_of(key) for key, meant in keys_of(model).items() if meant == name]
+        flags += ["-o"] if OUTPUT in type_parts(field) else []
         if name == argument:
             parameters.append(click.Argument([name], nargs=-1, required=field.is_required()))
         elif bool in type_parts(field):
@@ -44,6 +45,8 @@ def _metavar(field: FieldInfo) -> str:
     parts = type_parts(field)
     if dict in parts:
         return "KEY=VALUE"
+    if OUTPUT in parts:
+        return "PATH"
     if is_file(field):
         return "NAME|FILE" if str in parts else "FILE"
     return _METAVARS.get(unit_in(field)) or ("NUMBER" if float in parts else "N" if int in parts else "TEXT")

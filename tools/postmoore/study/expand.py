@@ -13,7 +13,7 @@ from postmoore.core import registry
 from postmoore.core.errors import DamagedInput, InputError, did_you_mean
 from postmoore.core.experiment import Experiment
 from postmoore.core.files import digest_of, hash_of
-from postmoore.core.models import GATHERS_RECORDS, Params, type_parts, validate
+from postmoore.core.models import GATHERS_RECORDS, OUTPUT, Params, type_parts, validate
 from postmoore.core.records import FOREIGN, NODE
 from postmoore.core.targets import Target, build_target
 from postmoore.core.yamlfile import Located, error_at
@@ -194,6 +194,10 @@ class _Expander:
         shown |= {path: target.setting(path) for path in settings}
         shown |= {str(name): as_typed(value) for name, value in users.items()}
         self._declare(entry, experiment, params)
+        fields = experiment.params.model_fields
+        outputs = {name: shown[name] for name in values if name in fields and OUTPUT in type_parts(fields[name])}
+        shown |= {name: str(values[name]) for name in outputs}
+        values |= outputs
 
         places, needs = self._placements(entry, experiment, target, params), experiment.resources(params)
         if entry.keys.each and needs.nodes > 1:
@@ -210,6 +214,7 @@ class _Expander:
             "facets": facets,
             "sources": {name: [p.recipe for p in source.producers] for name, (_, source) in made.items()},
         }
+        recipe |= {"outputs": outputs} if outputs else {}
         inputs |= {str(path): (str(path), digest_of(path)) for path in _paths_in(facets)}
         recorded = {name: value for name, value in shown.items() if name not in experiment.unrecorded}
         for place in places:
@@ -225,6 +230,7 @@ class _Expander:
                 values=values,
                 settings=settings,
                 inputs=inputs,
+                outputs=list(outputs.values()),
                 sources={name: source for name, (_, source) in made.items()},
                 described_target=described,
                 host=place.host.model_dump(mode="json", exclude_defaults=True),

@@ -33,6 +33,7 @@ class Point(BaseModel):
     settings: dict[str, Any]  # `set`, as written
     inputs: dict[str, tuple[str, str]]  # of the parameters and of the facets that it reads, by name: path and digest
     sources: dict[str, Source]  # by parameter
+    outputs: list[str] = []  # what it writes outside its own folder
     described_target: dict[str, Any]  # with `set` applied
 
     host: dict[str, Any]
@@ -44,6 +45,11 @@ class Point(BaseModel):
 
     def files(self) -> list[Path]:
         return [Path(path) for path, _ in self.inputs.values()]
+
+    def output_folders(self) -> list[Path]:
+        """For each output, the nearest folder that is there already."""
+        paths = map(Path, self.outputs)
+        return [next(folder for folder in (path, *path.parents) if folder.is_dir()) for path in paths]
 
     def describe(self, names: list[str]) -> str:
         settings = [f"{name}={show(self.params[name])}" for name in names if name in self.params]

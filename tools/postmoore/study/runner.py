@@ -55,7 +55,7 @@ def _run_worker(job: Job) -> str:
         options = ("--mpi=none", *slurm.step_options(host))
         host = host.model_copy(update={"launcher": "srun", "launcher_args": options})
         resources = Resources(ranks=1, threads=resources.threads)
-    inputs = [path for task in job.tasks for path in task.point.files()]
+    inputs = [path for task in job.tasks for path in (*task.point.files(), *task.point.output_folders())]
     try:
         outcome = launch(
             [PYTHON, "-P", "-m", "postmoore.study.worker", str(job.file(".json"))],
