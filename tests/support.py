@@ -78,3 +78,42 @@ def is_gone(pid):
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def array_field(values, dimensions, **attributes):
+    from postmoore.compress.field import Field
+
+    return Field(Path("memory"), "v", tuple(dimensions), values.shape, values.dtype, values.__getitem__, attributes)
+
+
+def run_here(kind, folder, target=None, **params):
+    """An experiment's results from this process, which spares starting two more."""
+    from postmoore.core import registry
+    from postmoore.core.context import Context
+    from postmoore.core.models import validate
+    from postmoore.core.targets import TargetLibrary
+
+    experiment = registry.experiment(kind)
+    params = validate(experiment.params, params)
+    context = Context(TargetLibrary(folder).load(target or "local"), folder, seed=getattr(params, "seed", None))
+    results = list(registry.function(experiment.run)(params, context))
+    assert all(result.metrics.keys() <= experiment.metrics.keys() for result in results)
+    return results
+
+
+def write_weather(path, seed=0, steps=6, shape=(30, 40), gaps=False, roughness=0.2):
+    """A NetCDF file with a temperature and rain."""
+    import netCDF4
+    import numpy as np
+
+    random = np.random.default_rng(seed)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with netCDF4.Dataset(path, "w") as file:
+        for name, length in zip(("time", "y", "x"), (steps, *shape), strict=True):
+            file.createDimension(name, None if name == "time" else length)
+            file.createVariable(name, "f8", name)[:] = np.arange(length)
+        walk = random.normal(0, roughness, (steps, *shape)).cumsum(1).cumsum(2)
+        file.createVariable("t", "f4", ("time", "y", "x"), fill_value=-9999).units = "K"
+        file["t"][:] = np.ma.masked_where(gaps & (walk > 1), 280 + walk)
+        file.createVariable("rain", "f4", ("time", "y", "x"))[:] = walk.clip(0) ** 2
+    return path

@@ -15,6 +15,19 @@ experiments:
     codec: [auto, predictive, abstol, sz3, zfp, sperr, bitround, pcodec, zstd]
     samples: 5
 
+  archive-plan:
+    kind: compress.recommend
+    description: How small can air and sea temperature get, if they must pass the climate tests and open in any NetCDF reader?
+    files:
+      - package:iris_sample_data/sample_data/A1B_north_america.nc
+      - package:iris_sample_data/sample_data/ostia_monthly.nc
+
+  break-even:
+    kind: compress.breakeven
+    description: Would these codecs have made writing faster on two machines of 2012?
+    targets: [titan, hypnos]
+    records: {from: climate}
+
   allreduce:
     kind: collectives.run
     description: How long does an allreduce between two cores take?

@@ -207,3 +207,22 @@ def test_large_integers_are_compared_exactly():
 def test_bit_rounding_is_set_to_keep_any_quality(values, quality):
     setup = bitround.prepare(values, survey(Slab(values, np.zeros(20, bool)), Quality(**quality)).bounds)
     assert metrics_of(values, setup.decompress(setup.compress()), **quality)["bound_violations"] == 0
+
+
+def test_random_data_gives_the_scil_papers_size_fractions(tmp_path):
+    np.save(tmp_path / "a.npy", np.random.default_rng(0).uniform(0, 100, (40, 50, 50)).astype("f4"))
+    evaluate(
+        tmp_path / "a.npy",
+        "--range-tol",
+        "0.01,0.1",
+        "--codec",
+        "abstol,zfp",
+        "--no-guarantee",
+        "--results",
+        tmp_path / "r",
+    )
+    rows = rows_of("compress", "paper", "--records", tmp_path / "r", "--results", tmp_path / "p")
+    found = {(r["params"]["codec"], r["params"]["source"], r["origin"]): r["metrics"]["size_fraction"] for r in rows}
+    assert len(found) == 8 and found["abstol", "paper", "published"] == 0.190
+    assert found["abstol", "here", "measured"] == pytest.approx(0.190, abs=0.005)
+    assert "in the paper and here" in (tmp_path / "p" / "report.html").read_text()

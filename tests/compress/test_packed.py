@@ -16,14 +16,16 @@ from hypothesis.extra import numpy as arrays
 
 from postmoore import InputError, pack, unpack
 from postmoore.compress.generate_experiment import GenerateParams
+from postmoore.compress.noise import noisy_chunks
 from postmoore.compress.packed import arrays as packed_arrays
 from postmoore.compress.packed.api import PackOptions
 from postmoore.compress.packed.files import pack_file, unpack_file
 from postmoore.compress.packed.frames import FrameReader, FrameWriter
 from postmoore.compress.patterns import generate
+from postmoore.compress.quality import Quality
 from postmoore.compress.readers import open_fields
 from postmoore.compress.source import ReadOptions
-from support import ROOT, postmoore, rows_of, shared, sources, write
+from support import ROOT, array_field, postmoore, rows_of, shared, sources, write
 
 OURS = ["predictive", "abstol", "sigbits", "abstol+lz4", "sigbits+zstd"]
 CHAINS = [*OURS, "sz3", "zfp", "sperr", "bitround", "pcodec", "blosc", "none", "auto"]
@@ -281,3 +283,12 @@ def test_it_is_a_numcodecs_and_a_zarr_codec(tmp_path, order):
     for name, options in {"2": two, "3": three}.items():
         zarr.create_array(tmp_path / name, data=terrain(), chunks=(10, 20, 40), **options)
         assert 0.05 < abs(zarr.open_array(tmp_path / name)[...] - terrain()).max() <= 0.1
+
+
+def test_noise_on_a_packed_variable_fills_each_points_own_limit():
+    stored = np.tile(np.arange(-1000, 30000, dtype="i2"), 2)
+    field = array_field(stored, "x", scale_factor=np.float64(0.01), _FillValue=np.int16(29990))
+    ((_, noisy),) = noisy_chunks(field, Quality(rel_tol=0.01), np.random.default_rng(0))
+    assert (abs(noisy * 0.01 - stored * 0.01) <= 0.01 * abs(stored * 0.01)).all()
+    assert ((noisy == 29990) == (stored == 29990)).all()
+    assert np.std((noisy / stored.clip(1) - 1)[stored > 3000]) == pytest.approx(0.01 / 3**0.5, rel=0.05)

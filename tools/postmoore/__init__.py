@@ -28,7 +28,9 @@ _HOMES = {
     "gate_emit": "quantum.gate.emit",
     "load": "report.tables",
     "pack": "compress.packed.api",
+    "read_planes": "compress.planes.file",
     "unpack": "compress.packed.api",
+    "write_planes": "compress.planes.file",
 }
 __all__ = list(_HOMES)
 

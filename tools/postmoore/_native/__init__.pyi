@@ -3,3 +3,5 @@ from . import collectives as collectives
 from . import compress as compress
 from . import gate as gate
 from . import noc as noc
+from . import planes as planes
+from . import similarity as similarity

@@ -25,12 +25,12 @@ from postmoore.core.units import format_quantity
 
 M = TypeVar("M", bound=BaseModel)
 
-_source = click.argument("source", metavar="IN", type=click.Path(exists=True, path_type=Path))
-_output = click.argument("output", metavar="OUT", type=click.Path(path_type=Path))
+source_argument = click.argument("source", metavar="IN", type=click.Path(exists=True, path_type=Path))
+output_argument = click.argument("output", metavar="OUT", type=click.Path(path_type=Path))
 _variable = click.option("--var", "variable", help="Only this variable may change. Without it, every data variable.")
 
 
-def _with_options(*models: type[BaseModel]) -> Callable[[click.Command], click.Command]:
+def with_options(*models: type[BaseModel]) -> Callable[[click.Command], click.Command]:
     def add(command: click.Command) -> click.Command:
         command.params += [option for model in models for option in options_from(model)]
         return command
@@ -38,19 +38,19 @@ def _with_options(*models: type[BaseModel]) -> Callable[[click.Command], click.C
     return add
 
 
-def _read(model: type[M], given: dict[str, Any]) -> M:
+def read_options(model: type[M], given: dict[str, Any]) -> M:
     return validate(model, values_from(model, given))
 
 
-def _refuse_overwriting(source: Path, output: Path) -> None:
+def refuse_overwriting(source: Path, output: Path) -> None:
     if output.resolve().is_relative_to(source.resolve()):
         raise InputError("is the input, or lies inside it", file=output, fix="Give another name.")
 
 
-@_with_options(PackOptions, ReadOptions)
+@with_options(PackOptions, ReadOptions)
 @click.command(epilog="Example: postmoore compress pack rain.nc rain.pmz --abs-tol 0.05 --keep-zeros --keep-range")
-@_source
-@_output
+@source_argument
+@output_argument
 @_variable
 @click.option("--target", help="The target whose storage or network --min-speed refers to.")
 @format_option
@@ -60,28 +60,28 @@ def pack(
     """Compress a file so that every value keeps the stated quality."""
     from postmoore.compress.packed.files import pack_file
 
-    _refuse_overwriting(source, output)
-    packing = _read(PackOptions, given).packing(TargetLibrary(Path.cwd()).load(target) if target else None)
-    print_rows(pack_file(source, output, packing, _read(ReadOptions, given), variable), output_format)
+    refuse_overwriting(source, output)
+    packing = read_options(PackOptions, given).packing(TargetLibrary(Path.cwd()).load(target) if target else None)
+    print_rows(pack_file(source, output, packing, read_options(ReadOptions, given), variable), output_format)
     tell(f"Wrote {output}: {format_quantity(output.stat().st_size, 'B')}")
 
 
 @click.command(epilog="Example: postmoore compress unpack rain.pmz rain-again.nc")
-@_source
-@_output
+@source_argument
+@output_argument
 @click.option("--threads", type=click.IntRange(1, 1024), default=1, show_default=True)
 def unpack(source: Path, output: Path, threads: int) -> None:
     """Restore a packed file in its own format, or its packed variables as .npy, CSV or raw binary."""
     from postmoore.compress.packed.files import unpack_file
 
-    _refuse_overwriting(source, output)
+    refuse_overwriting(source, output)
     unpack_file(source, output, threads)
 
 
-@_with_options(Quality, ReadOptions)
+@with_options(Quality, ReadOptions)
 @click.command(epilog="Example: postmoore compress noise ocean.nc noisy.nc --digits 3 --seed 1")
-@_source
-@_output
+@source_argument
+@output_argument
 @_variable
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 def noise(source: Path, output: Path, variable: str | None, seed: int, **given: Any) -> None:
@@ -91,12 +91,12 @@ def noise(source: Path, output: Path, variable: str | None, seed: int, **given: 
     from postmoore.compress.noise import noisy_chunks
     from postmoore.compress.packed.files import rewrite_file
 
-    _refuse_overwriting(source, output)
-    quality, random = _read(Quality, given), np.random.default_rng(seed)
+    refuse_overwriting(source, output)
+    quality, random = read_options(Quality, given), np.random.default_rng(seed)
     if not quality.is_stated:
         raise InputError(NO_QUALITY)
     rewrite_file(
-        source, output, _read(ReadOptions, given), variable, lambda field: noisy_chunks(field, quality, random)
+        source, output, read_options(ReadOptions, given), variable, lambda field: noisy_chunks(field, quality, random)
     )
     tell(f"Wrote {output} with the seed {seed}")
 

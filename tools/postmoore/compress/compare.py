@@ -8,7 +8,7 @@ import numpy as np
 
 from postmoore._native import compress as native
 from postmoore.compress.codecs.contract import Bounds
-from postmoore.compress.field import Array, Slab
+from postmoore.compress.field import Array, Field, Slab
 from postmoore.compress.quality import Quality
 
 _PIECE_POINTS = 2**18
@@ -57,6 +57,20 @@ def survey(original: Slab, quality: Quality) -> Survey:
     return Survey(count, low, high, absolute, limits, bounds)
 
 
+def survey_field(field: Field, quality: Quality) -> Survey:
+    """Only the range and the limits that follow from it, of a field that may not fit in memory."""
+    count, extremes = 0, []
+    for values, missing in map(field.read, field.slabs()):
+        count += (valid := values[~missing]).size
+        extremes += [valid.min().item(), valid.max().item()] if valid.size else []
+    low, high = min(extremes, default=0), max(extremes, default=0)
+    return Survey(count, low, high, quality.absolute_bound(low, high), limits_of(quality, low, high), Bounds(0, 0))
+
+
+def psnr_db(span: float, rmse: float) -> float:
+    return 20 * (math.log10(span) - math.log10(rmse))
+
+
 def errors_of(values: Array, returned: Array) -> Array:
     """Returned minus original. Integers are subtracted first, as float64 cannot hold all 64-bit ones."""
     if values.dtype.kind == "f":
@@ -85,7 +99,7 @@ def compare(original: Slab, returned: Array, found: Survey) -> tuple[dict[str, f
     if summary.points and not summary.lost:
         metrics |= {name: getattr(summary, name) for name in ("max_abs_error", "max_rel_error", "rmse", "bias")}
         if summary.rmse > 0 and found.high > found.low:
-            metrics["psnr_db"] = 20 * (math.log10(found.high - found.low) - math.log10(summary.rmse))
+            metrics["psnr_db"] = psnr_db(found.high - found.low, summary.rmse)
     labels = {}
     if summary.worst_position is not None:
         index = np.unravel_index(summary.worst_position, returned.shape)

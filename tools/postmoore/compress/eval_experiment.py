@@ -7,6 +7,7 @@ from pydantic import AliasChoices, Field, model_validator
 from postmoore.compress import codecs
 from postmoore.compress.eval_section import section
 from postmoore.compress.quality import NO_QUALITY, Quality
+from postmoore.compress.science.criteria import ANALYSIS_METRICS, BAKER, TEST_METRICS, Thresholds
 from postmoore.compress.source import ReadOptions
 from postmoore.core.experiment import Experiment
 from postmoore.core.models import Count, InputFile, Params, Seconds
@@ -20,12 +21,14 @@ class _Subject(Params):
     """The variable, with its group where that is ambiguous. Without it, every data variable."""
     codec: codecs.Evaluated | None = None
     """auto, predictive, abstol, sigbits, sz3, zfp, sperr, bitround, pcodec, zstd, lz4 or blosc, or a chain such as
-    abstol+lz4. Without it, all twelve."""
+    abstol+lz4. Without it, all twelve. Also byte planes: planes2 to planes8, or planes for the fewest that do."""
     guarantee: bool = True
     """Also runs each lossy outside codec under the guarantee, as a row such as `zfp+guarantee`."""
 
 
-class EvalParams(ReadOptions, Quality, _Subject):
+class EvalParams(ReadOptions, Thresholds, Quality, _Subject):
+    science: bool | None = None
+    """Runs the four tests and the analyses on what a lossy codec returns. Without it, on up to 2^24 points."""
     samples: Annotated[Count, Field(ge=3)] = 7
     """Timed runs in each direction. After 2 s it stops early, but not before three."""
     codec_time_limit: Annotated[Seconds, Field(gt=0)] | None = None
@@ -33,7 +36,7 @@ class EvalParams(ReadOptions, Quality, _Subject):
 
     @model_validator(mode="after")
     def _lossy_needs_quality(self) -> Self:
-        if not self.is_stated and self.codec not in codecs.LOSSLESS:
+        if not self.is_stated and self.codec not in codecs.LOSSLESS and not codecs.planes_kept(self.codec):
             raise ValueError(NO_QUALITY)
         return self
 
@@ -81,9 +84,15 @@ EXPERIMENT = Experiment(
         "special_values": Metric(label="Special values"),
         "value_min": Metric(label="Minimum"),
         "value_max": Metric(label="Maximum"),
+        **TEST_METRICS,
+        **ANALYSIS_METRICS,
     },
     headline=("compress_bytes_per_s", "compression_factor"),
-    citations=("The codecs are their makers' own: SZ3 (pysz), zfp (zfpy), SPERR (hdf5plugin), pcodec and numcodecs",),
+    citations=(
+        "The codecs are their makers' own: SZ3 (pysz), zfp (zfpy), SPERR (hdf5plugin), pcodec and numcodecs",
+        BAKER,
+    ),
+    revision=2,
     default_sweeps={"codec": codecs.NAMES},
     argument="file",
     columns=(
@@ -96,6 +105,7 @@ EXPERIMENT = Experiment(
         "max_abs_error",
         "psnr_db",
         "bound_violations",
+        "failed_tests",
     ),
     example="postmoore compress eval ocean.nc --var t --range-tol 1e-2,1e-3 --codec sz3 --codec zfp",
     method=(
@@ -105,6 +115,7 @@ EXPERIMENT = Experiment(
         "checked in float64, and errors are in the variable's own units. Special values are fill values, values "
         "outside the valid range, NaN and infinities: they count in no error figure, and are damaged if they come "
         "back changed. PSNR refers to the range of the valid values. Our own codecs, auto and the rows marked "
-        "+guarantee run as `compress pack` does: sizes include headers and corrections, and times the check."
+        "+guarantee run as `compress pack` does: sizes include headers and corrections, and times the check. "
+        "The four tests are those of Baker et al., on the valid points of each time step."
     ),
 )

@@ -11,9 +11,16 @@ from postmoore.compress import codecs
 from postmoore.compress.codecs.contract import Bounds, Unsupported
 from postmoore.compress.compare import Survey, compare, survey
 from postmoore.compress.eval_experiment import EvalParams
-from postmoore.compress.field import Field
+from postmoore.compress.field import Array, Field, Slab
+from postmoore.compress.isolation import usual_time_limit_s
 from postmoore.compress.packed.arrays import Packing
+from postmoore.compress.planes.levels import kept_bits
+from postmoore.compress.quality import Quality
 from postmoore.compress.readers import open_fields, select
+from postmoore.compress.science.analyses import analyse
+from postmoore.compress.science.criteria import TESTS
+from postmoore.compress.science.steps import Timeline, timeline_of
+from postmoore.compress.science.verdicts import Steps, Verdicts
 from postmoore.compress.slices import save_cut
 from postmoore.compress.source import ReadOptions
 from postmoore.compress.trial import Trial, run_trial
@@ -21,6 +28,9 @@ from postmoore.core.context import Context
 from postmoore.core.errors import DamagedInput, RunError
 from postmoore.core.records import WARNING, Result
 from postmoore.core.targets import Target
+
+# The analyses take about 80 bytes for each point.
+_MOST_SCIENCE_POINTS = 2**24
 
 
 def check(params: EvalParams, target: Target) -> None:
@@ -41,7 +51,12 @@ def run(params: EvalParams, context: Context) -> Iterator[Result]:
         for number, (field, codec) in enumerate(itertools.product(select(fields, params.variable, params.file), names)):
             row = {"variable": field.name, "codec": codec}
             try:
-                yield _evaluate(field, codec, params, context.folder / f"cut-{number}.npz")
+                yield _evaluate(
+                    timeline_of(field, fields, params.time_dimension),
+                    codec,
+                    params,
+                    context.folder / f"cut-{number}.npz",
+                )
             except Unsupported as error:
                 yield Result(status="skipped", message=str(error), params=row)
             except RunError as error:
@@ -57,13 +72,33 @@ def _bounds(field: Field, codec: str, params: EvalParams, found: Survey) -> Boun
     return replace(found.bounds, packing=Packing(quality, codec.removesuffix(codecs.GUARANTEED)), gaps=gaps)
 
 
-def _evaluate(field: Field, codec: str, params: EvalParams, cut_file: Path) -> Result:
+def _quality(field: Field, codec: str, params: EvalParams) -> Quality:
+    """Where no quality is stated, a number of byte planes is held to its own bound."""
+    kept = codecs.planes_kept(codec)
+    if params.is_stated or not kept or kept >= field.dtype.itemsize or field.dtype.kind != "f":
+        return params
+    return params.model_copy(update={"bits": kept_bits(field.dtype, kept)})
+
+
+def _science(
+    timeline: Timeline, original: Slab, returned: Array, params: EvalParams
+) -> tuple[dict[str, float], dict[str, str]]:
+    if params.science is None and returned.size > _MOST_SCIENCE_POINTS:
+        return {}, {"failed_tests": "not run: give --science"}
+    steps, verdicts = Steps(timeline, original, timeline.names(timeline.field.whole)), Verdicts(TESTS, params)
+    verdicts.add(steps, returned)
+    labels = verdicts.worst_steps() | {"failed_tests": ", ".join(verdicts.failed()) or "none"}
+    return verdicts.metrics() | analyse(steps.values, steps.like_original(returned)), labels
+
+
+def _evaluate(timeline: Timeline, codec: str, params: EvalParams, cut_file: Path) -> Result:
+    field = timeline.field
     if field.size == 0:
         raise Unsupported("the variable is empty")
     original = field.read_all()
     size = original.values.nbytes
-    found = survey(original, params)
-    time_limit_s = params.codec_time_limit or 60 + 5 * size / 1e6
+    found = survey(original, _quality(field, codec, params))
+    time_limit_s = params.codec_time_limit or usual_time_limit_s(size)
     bounds = _bounds(field, codec, params, found)
     trial, returned = run_trial(codecs.reference_of(codec), original.values, bounds, params.samples, time_limit_s)
     errors, labels = compare(original, returned, found)
@@ -90,6 +125,9 @@ def _evaluate(field: Field, codec: str, params: EvalParams, cut_file: Path) -> R
     }
     if has_picture := bool(found.valid_points and field.shape and codec not in codecs.LOSSLESS):
         save_cut(cut_file, original, returned, field.dimensions)
+        if params.science is not False:
+            figures, verdict = _science(timeline, original, returned, params)
+            metrics, labels = metrics | figures, labels | verdict
     return Result(
         params={"variable": field.name, "codec": codec},
         metrics={name: value for name, value in metrics.items() if value is not None},

@@ -6,6 +6,8 @@ from typing import Any
 
 from postmoore.compress import codecs
 from postmoore.compress.quality import LIMITS
+from postmoore.compress.science.criteria import ANALYSIS_METRICS, TEST_METRICS, TESTS, Thresholds
+from postmoore.compress.science.grid import cell, grid
 from postmoore.core.blocks import Block, Cell, Chart, Finding, Section, Table, Value, grouped, varying
 from postmoore.core.output import show
 from postmoore.core.records import WARNING, Record
@@ -19,6 +21,7 @@ _COLOURS = ["#000000", "#d55e00", "#cc79a7", "#56b4e9", "#0072b2", "#e69f00", "#
 _COLOURS += ["#999933", "#888888", "#332288", "#44aa99", "#aa4499", "#117733"]
 
 _SUBJECT = ("file", "variable", "shape", "dtype", "byte_order", "order", "fill")
+_ASKED = (*LIMITS, *Thresholds.model_fields)
 _DETAILS = (
     "compression_factor",
     "stored_type_factor",
@@ -44,6 +47,9 @@ def section(results: Section) -> Iterator[Block]:
     subjects = grouped(records, _SUBJECT)
     yield from _warnings(records)
     yield _best_table(subjects, several_targets=len({record.target for record in records}) > 1)
+    tested = [own[0] for own in grouped((r for r in records if "steps" in r.metrics), [*_SUBJECT, "codec", *_ASKED])]
+    if tested:
+        yield _verdicts(tested)
     for own in subjects[:_MOST_DRAWN]:
         yield from _rate_distortion(own)
         yield _speed_against_size(own)
@@ -54,16 +60,37 @@ def section(results: Section) -> Iterator[Block]:
     yield Table.of("The data", [own[0] for own in subjects], [*about, "special_values", "value_min", "value_max"])
     columns = [*varying(records), "codec", *_DETAILS, "settings", "note", WARNING]
     yield Table.of("Every result", records, columns, folded=True)
+    if tested:
+        asked = ["variable", *(name for name in varying(tested) if name not in ("target", "repeat")), "codec"]
+        worst = [f"{test}_worst_step" for test in TESTS]
+        shown = [name for name in TEST_METRICS if name != "pearson"]
+        yield Table.of("The four tests", tested, [*asked, *shown, *worst], folded=True)
+        yield Table.of("What analyses feel", tested, [*asked, *ANALYSIS_METRICS], folded=True)
+
+
+def _verdicts(tested: list[Record]) -> Chart:
+    thresholds = [name for name in varying(tested) if name in Thresholds.model_fields]
+    cells = [
+        cell(
+            ", ".join([_name(r), quality_text(r), *(f"{name} {show(r.get(name), digits=10)}" for name in thresholds)]),
+            r.params["codec"],
+            [test for test in TESTS if r.metrics[f"{test}_passed_percent"] < 100],
+        )
+        for r in tested
+    ]
+    columns = list(dict.fromkeys(each["column"] for each in cells))
+    return grid("Does every time step pass the four tests?", cells, columns, "Codec", tested)
 
 
 def _name(record: Record) -> str:
     return f"{record.params['variable']} ({PurePath(record.params['file']).name})"
 
 
-def _quality(record: Record) -> str:
+def quality_text(record: Record) -> str:
     stated = [(name, record.params[name]) for name in LIMITS if record.params.get(name, False) is not False]
+    unstated = "the codec's own bound" if codecs.planes_kept(record.params["codec"]) else "lossless"
     return (
-        ", ".join(name if value is True else f"{name} {show(value, digits=10)}" for name, value in stated) or "lossless"
+        ", ".join(name if value is True else f"{name} {show(value, digits=10)}" for name, value in stated) or unstated
     )
 
 
@@ -82,7 +109,7 @@ def _warnings(records: list[Record]) -> Iterator[Finding]:
                 where = f", the worst at {worst.labels['worst_point']}" if metric == "bound_violations" else ""
                 yield Finding(
                     f"{worst.params['codec']} {deed} in {len(guilty)} of {len(own)} runs. ",
-                    f"On {_name(worst)} at {_quality(worst)}: ",
+                    f"On {_name(worst)} at {quality_text(worst)}: ",
                     Value(worst, metric),
                     f"{unit}{where}.",
                     level="warning",
@@ -95,7 +122,7 @@ def _best_table(subjects: list[list[Record]], several_targets: bool) -> Table:
     for own in subjects:
         for rivals in grouped(own, [*LIMITS, "target"]):
             first, sound = rivals[0], [record for record in rivals if _is_sound(record)]
-            head: list[Cell] = [_name(first), _quality(first), *([first.target] if several_targets else [])]
+            head: list[Cell] = [_name(first), quality_text(first), *([first.target] if several_targets else [])]
             # auto only ties with the codec that it picks, and that one's name says more.
             best = max(sound, key=lambda r: (r.metrics["compression_factor"], _family(r) != "auto"), default=None)
             if best:  # of its repeats, the one in the middle
@@ -127,7 +154,7 @@ def _rows(records: list[Record], metrics: tuple[str, ...]) -> list[dict[str, Any
         | {
             "codec": _family(record),
             "chain": record.params["codec"],
-            "quality": _quality(record),
+            "quality": quality_text(record),
             "target": record.target,
         }
         | {"check": _check(record)}
@@ -233,5 +260,5 @@ def _cuts(records: list[Record], results: Section) -> Iterator[Chart]:
         units = f" ({record.labels['units']})" if "units" in record.labels else ""
         if number == 0:
             yield picture(f"A slice of {record.params['variable']}", record, cut.values, f"Value{units}", cut, False)
-        title = f"Error of {record.params['codec']} at {_quality(record)}"
+        title = f"Error of {record.params['codec']} at {quality_text(record)}"
         yield picture(title, record, cut.errors, f"Error{units}", cut, True)

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -92,8 +92,10 @@ class Field:
         return native.view(self.raw_dtype)
 
     def read(self, index: Index) -> Slab:
+        return self.decode(self.read_stored(index))
+
+    def decode(self, stored: Array) -> Slab:
         """Missing points keep their stored value. Where the field is packed they become NaN."""
-        stored = self.read_stored(index)
         missing = np.asarray(~np.isfinite(stored))
         for fill in self.fill_values:
             missing |= stored == fill
@@ -111,6 +113,19 @@ class Field:
         if self.is_packed:
             values[missing] = np.nan
         return Slab(values, missing)
+
+    @property
+    def whole(self) -> Index:
+        return tuple(slice(0, length) for length in self.shape)
+
+    @property
+    def stored_bytes(self) -> int:
+        return self.size * self.stored_dtype.itemsize
+
+    def holding(self, stored: Array) -> "Field":
+        """A field with the same conventions, and these stored values in memory."""
+        as_stored = stored.view(self.stored_dtype.newbyteorder("="))
+        return replace(self, shape=stored.shape, fetch=as_stored.__getitem__, chunks=None)
 
     def read_all(self) -> Slab:
         whole = Slab(np.empty(self.shape, self.dtype), np.empty(self.shape, np.bool_))

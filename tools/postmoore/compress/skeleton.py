@@ -12,19 +12,36 @@ import numpy as np
 
 from postmoore.compress.field import Field
 from postmoore.compress.readers.cf import variable_name
+from postmoore.compress.readers.netcdf import open_dataset
 from postmoore.core.errors import InputError
 
 _ZARR_METADATA = ("zarr.json", ".zarray", ".zattrs")
 _SCALE_LINKS = ("DIMENSION_LIST", "REFERENCE_LIST")
 
 
-def write_skeleton(kind: str, source: Path, fields: Mapping[str, Field], empty: Collection[str], path: Path) -> str:
-    """Returns the skeleton's kind. Formats that cannot be written, such as GRIB, become NetCDF."""
+# By variable, the options with which netCDF4 or h5py creates it.
+Storage = Mapping[str, Mapping[str, Any]]
+
+
+def write_skeleton(
+    kind: str,
+    source: Path,
+    fields: Mapping[str, Field],
+    empty: Collection[str],
+    path: Path,
+    storage: Storage | None = None,
+) -> str:
+    """Returns the skeleton's kind. Formats that cannot be written, such as GRIB, become NetCDF.
+
+    `storage` replaces the chunks and filters of variables of NetCDF and HDF5, and makes NetCDF-3 into NetCDF-4.
+    """
     if kind == "netcdf":
-        with netCDF4.Dataset(source) as old, netCDF4.Dataset(path, "w", format=old.data_model) as new:
-            _copy_netcdf_group(old, new, fields, empty, {})
+        with open_dataset(source) as old:
+            model: Any = old.data_model if storage is None or old.data_model == "NETCDF4_CLASSIC" else "NETCDF4"
+            with netCDF4.Dataset(path, "w", format=model) as new:
+                _copy_netcdf_group(old, new, fields, empty, {}, storage or {})
     elif kind == "hdf5":
-        _copy_hdf5(source, path, empty)
+        _copy_hdf5(source, path, empty, storage or {})
     elif kind == "zarr":
         left_out = {
             source if name == "data" and not (source / name).exists() else source / name.lstrip("/") for name in empty
@@ -57,7 +74,7 @@ def variables_to_fill(kind: str, path: Path) -> Iterator[Any]:
 
 
 def _copy_netcdf_group(
-    old: Any, new: Any, fields: Mapping[str, Field], empty: Collection[str], types: dict[str, Any]
+    old: Any, new: Any, fields: Mapping[str, Field], empty: Collection[str], types: dict[str, Any], storage: Storage
 ) -> None:
     new.setncatts(old.__dict__)
     for name, dimension in old.dimensions.items():
@@ -69,14 +86,15 @@ def _copy_netcdf_group(
     for name, variable in old.variables.items():
         attributes, filters, chunks = dict(variable.__dict__), variable.filters() or {}, variable.chunking()
         is_own_type = not isinstance(variable.datatype, np.dtype) and variable.dtype is not str
+        layout = {key: filters[key] for key in ("zlib", "complevel", "shuffle", "fletcher32") if key in filters}
+        layout |= {"chunksizes": chunks if isinstance(chunks, list) else None}
         copies[name] = new.createVariable(
             name,
             types[variable.datatype.name] if is_own_type else variable.dtype,
             variable.dimensions,
             fill_value=attributes.pop("_FillValue", None),
-            chunksizes=chunks if isinstance(chunks, list) else None,
             endian=variable.endian(),
-            **{key: filters[key] for key in ("zlib", "complevel", "shuffle", "fletcher32") if key in filters},
+            **layout | dict(storage.get(variable_name(f"{old.path}/{name}"), {})),
         )
         copies[name].setncatts(attributes)
     # Values come after all definitions, or a NetCDF-3 file would be moved for each new one.
@@ -89,13 +107,13 @@ def _copy_netcdf_group(
             for index in fields[full_name].slabs() if full_name in fields else [...]:
                 copies[name][index] = variable[index]
     for name, child in old.groups.items():
-        _copy_netcdf_group(child, new.createGroup(name), fields, empty, types)
+        _copy_netcdf_group(child, new.createGroup(name), fields, empty, types, storage)
 
 
-def _copy_hdf5(source: Path, path: Path, empty: Collection[str]) -> None:
+def _copy_hdf5(source: Path, path: Path, empty: Collection[str], storage: Storage) -> None:
     with h5py.File(source, "r") as old, h5py.File(path, "w") as new:
         copied: dict[Any, Any] = {old["/"]: new["/"]}
-        _copy_hdf5_group(old["/"], new["/"], empty, copied)
+        _copy_hdf5_group(old["/"], new["/"], empty, copied, storage)
         for item, copy in copied.items():
             if isinstance(item, h5py.Dataset) and h5py.check_ref_dtype(item.dtype):
                 raise InputError(f"'{item.name}' holds references, which a copy would break", file=source)
@@ -112,7 +130,7 @@ def _copy_hdf5(source: Path, path: Path, empty: Collection[str]) -> None:
                     copy.dims[axis].attach_scale(copied[scale])
 
 
-def _copy_hdf5_group(old: Any, new: Any, empty: Collection[str], copied: dict[Any, Any]) -> None:
+def _copy_hdf5_group(old: Any, new: Any, empty: Collection[str], copied: dict[Any, Any], storage: Storage) -> None:
     for name in old:
         link = old.get(name, getlink=True)
         if not isinstance(link, h5py.HardLink):
@@ -121,11 +139,11 @@ def _copy_hdf5_group(old: Any, new: Any, empty: Collection[str], copied: dict[An
             new[name] = copied[item]
         elif isinstance(item, h5py.Group):
             copied[item] = new.create_group(name)
-            _copy_hdf5_group(item, copied[item], empty, copied)
+            _copy_hdf5_group(item, copied[item], empty, copied, storage)
         elif variable_name(item.name) in empty:
             # Other filters may be lossy, and would add their error to ours.
             is_plain = item.compression in ("gzip", "lzf")
-            storage = {
+            filters = {
                 "compression": item.compression,
                 "compression_opts": item.compression_opts,
                 "shuffle": item.shuffle,
@@ -135,7 +153,8 @@ def _copy_hdf5_group(old: Any, new: Any, empty: Collection[str], copied: dict[An
                 "maxshape": item.maxshape if item.chunks else None,
                 "fillvalue": item.fillvalue,
             }
-            copied[item] = new.create_dataset(name, item.shape, item.dtype, **layout, **(storage if is_plain else {}))
+            layout |= storage.get(variable_name(item.name), filters if is_plain else {})
+            copied[item] = new.create_dataset(name, item.shape, item.dtype, **layout)
         else:
             old.copy(item, new, name, without_attrs=True)
             copied[item] = new[name]

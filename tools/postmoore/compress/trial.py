@@ -1,25 +1,19 @@
-"""Runs one codec on one array in a forked process, since several crash, hang or exit on ordinary data."""
+"""Runs one codec on one array in a process of its own, and measures it."""
 
 import ctypes
 import mmap
-import multiprocessing
 import re
-import traceback
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
 from pathlib import Path
 
 import numpy as np
 
-from postmoore.compress.codecs.contract import Bounds, Unsupported
+from postmoore.compress.codecs.contract import Bounds
 from postmoore.compress.field import Array
+from postmoore.compress.isolation import isolated
 from postmoore.core import registry
-from postmoore.core.errors import RunError
-from postmoore.core.launch import describe_exit
 from postmoore.core.statistics import time_repeatedly
-from postmoore.core.units import format_quantity
 
 
 @dataclass(frozen=True)
@@ -33,45 +27,10 @@ class Trial:
 
 
 def run_trial(codec: str, array: Array, bounds: Bounds, samples: int, time_limit_s: float) -> tuple[Trial, Array]:
-    """`codec` is a `module:function`. Gives its figures and the array as it came back, or raises RunError.
-
-    The fork shares the array without a copy, and whatever the codec does to it stays in the child.
-    """
+    """`codec` is a `module:function`. Gives its figures and the array as it came back, or raises RunError."""
     registry.function(codec)  # imported once here, not in every child
     returned = np.frombuffer(mmap.mmap(-1, array.nbytes), array.dtype).reshape(array.shape)
-    receiver, sender = multiprocessing.Pipe(duplex=False)
-    child = multiprocessing.get_context("fork").Process(
-        target=_report, args=(sender, codec, array, bounds, samples, returned)
-    )
-    with warnings.catch_warnings():
-        # Python warns of any other thread. Those of the readers are idle, and the child does not use them.
-        warnings.simplefilter("ignore", DeprecationWarning)
-        child.start()
-    sender.close()
-    try:
-        if not receiver.poll(time_limit_s):
-            raise RunError(f"passed its time limit of {format_quantity(time_limit_s, 's')}")
-        answer = receiver.recv()
-    except EOFError:
-        child.join()
-        raise RunError(f"{describe_exit(child.exitcode or 0)} before it gave a result") from None
-    finally:
-        child.kill()
-        child.join()
-        receiver.close()
-    if isinstance(answer, Exception):
-        raise answer
-    return answer, returned
-
-
-def _report(sender: Connection, codec: str, array: Array, bounds: Bounds, samples: int, returned: Array) -> None:
-    try:
-        sender.send(_measure(codec, array, bounds, samples, returned))
-    except Unsupported as error:
-        sender.send(error)
-    except Exception as error:
-        traceback.print_exc()
-        sender.send(RunError(f"raised {type(error).__name__}: {error}"))
+    return isolated(lambda: _measure(codec, array, bounds, samples, returned), time_limit_s), returned
 
 
 def _measure(codec: str, array: Array, bounds: Bounds, samples: int, returned: Array) -> Trial:
@@ -87,7 +46,7 @@ def _measure(codec: str, array: Array, bounds: Bounds, samples: int, returned: A
     # Library code that was paged in meanwhile is not memory that the codec took.
     peak = max(0, after["VmHWM"] - before["VmRSS"] - (after["RssFile"] - before["RssFile"])) if before else None
     return Trial(
-        settings=setup.settings,
+        settings=setup.settings() if callable(setup.settings) else setup.settings,
         shape=setup.shape,
         compressed_bytes=sum(map(len, payload)),
         compress_s=time_repeatedly(setup.compress, samples),

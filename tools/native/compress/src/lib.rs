@@ -6,8 +6,10 @@ pub mod companding;
 pub mod float;
 pub mod guard;
 pub mod holes;
+pub mod planes;
 pub mod predictive;
 pub mod quality;
+pub mod similarity;
 pub mod simplex;
 pub mod tally;
 

@@ -7,6 +7,8 @@ mod collectives;
 mod compress;
 mod gate;
 mod noc;
+mod planes;
+mod similarity;
 
 // glibc gives large buffers back to the system at once, and each chunk would then fault its pages in anew.
 #[global_allocator]
@@ -19,6 +21,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     add_engine(module, "compress", compress::register)?;
     add_engine(module, "gate", gate::register)?;
     add_engine(module, "noc", noc::register)?;
+    add_engine(module, "planes", planes::register)?;
+    add_engine(module, "similarity", similarity::register)?;
     Ok(())
 }
 

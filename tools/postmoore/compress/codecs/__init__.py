@@ -17,6 +17,9 @@ NAMES = ("auto", *OURS, *OUTSIDE_LOSSY, *LOSSLESS)
 # In `eval`, an outside codec's name means it as it comes, and with this ending under the guarantee.
 GUARANTEED = "+guarantee"
 
+# Byte planes: the fewest that keep the quality, or a number of bytes.
+PLANES = ("planes", *(f"planes{kept}" for kept in range(2, 9)))
+
 _CHAINS = [name + stage for name in (*NAMES[1:], "none") for stage in ("", "+lz4", "+zstd")]
 
 
@@ -31,11 +34,17 @@ def _one_of(names: list[str]) -> BeforeValidator:
 
 
 Chain = Annotated[str, _one_of(["auto", *_CHAINS]), NAME]
-Evaluated = Annotated[str, _one_of(["auto", *_CHAINS, *(name + GUARANTEED for name in OUTSIDE_LOSSY)]), NAME]
+Evaluated = Annotated[str, _one_of(["auto", *_CHAINS, *(name + GUARANTEED for name in OUTSIDE_LOSSY), *PLANES]), NAME]
+
+
+def planes_kept(name: str | None) -> int | None:
+    return int(name[-1]) if name and name in PLANES[1:] else None
 
 
 def reference_of(name: str) -> str:
     """The codec's `prepare`. Codecs are imported one by one, so that a broken one harms no other."""
+    if name in PLANES:
+        return f"{__name__}.planes:prepare"
     if name in ("zstd", "lz4", "blosc"):
         return f"{__name__}.general:{name}"
     return f"{__name__}.{name if name in (*OUTSIDE_LOSSY, 'pcodec') else 'packed'}:prepare"

@@ -31,7 +31,7 @@ class Bounds:
 class Setup:
     compress: Callable[[], Payload]
     decompress: Callable[[Payload], Array]
-    settings: str
+    settings: str | Callable[[], str]  # a function where only compressing settles them
     shape: tuple[int, ...] | None = None  # as the codec sees it; None where it sees a plain sequence
 
 

@@ -8,17 +8,21 @@ from postmoore.compress.field import Array
 from postmoore.compress.packed.api import field_of, unpack
 from postmoore.compress.packed.arrays import Packing, write_array
 from postmoore.compress.packed.frames import FrameWriter
+from postmoore.compress.packed.select import Choice
 
 
 def prepare(array: Array, bounds: Bounds) -> Setup:
     packing: Packing = bounds.packing
     source = replace(field_of(array), attributes=bounds.gaps)
-    choice = write_array(FrameWriter(lambda piece: None), source, packing)
+    choice = Choice(packing.codec, "as asked")
 
     def compress() -> Payload:
+        nonlocal choice
         packed = io.BytesIO()
-        write_array(FrameWriter(packed.write), source, packing)
+        choice = write_array(FrameWriter(packed.write), source, packing)
         return [packed.getvalue()]
 
-    settings = f"{choice.chain} under the guarantee" + (f": {choice.reason}" if choice.reason != "as asked" else "")
+    def settings() -> str:
+        return f"{choice.chain} under the guarantee" + (f": {choice.reason}" if choice.reason != "as asked" else "")
+
     return Setup(compress, lambda payload: unpack(payload[0]), settings, array.shape)

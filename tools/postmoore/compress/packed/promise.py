@@ -1,6 +1,7 @@
 """Turns a stated quality into the limits that hold for one field's stored values."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from postmoore._native import codecs as native
 from postmoore._native import compress as checks
 from postmoore.compress.compare import limits_of
-from postmoore.compress.field import Field
+from postmoore.compress.field import Array, Field
 from postmoore.compress.packed.chunks import Finish, Promise
 from postmoore.compress.quality import Quality
 
@@ -44,6 +45,21 @@ def promise_for(field: Field, quality: Quality) -> tuple[Promise, Finish]:
     fitting = (max(bounds.min, -_LARGEST_WHOLE), min(bounds.max, _LARGEST_WHOLE)) if bounds else None
     finish = Finish((low, high) if quality.keep_range else fitting, is_whole)
     return Promise(limits, native.Guard(limits, fills, valid, finish.range, is_whole), is_pointwise, False), finish
+
+
+def moved(stored: Array, promise: Promise, finish: Finish, move: Callable[[Array, Array], Array]) -> Array:
+    """The stored values as `move` changes them, given them and their allowed errors in float64.
+
+    Special values, and those that it takes beyond their limit, stay as they were.
+    """
+    if promise.is_exact:
+        return stored
+    original = stored.reshape(-1) if stored.dtype.kind == "f" else stored.reshape(-1).astype(np.float64)
+    with np.errstate(all="ignore"):
+        wide = original.astype(np.float64)
+        changed = move(wide, promise.limits.allowed_errors(wide)).astype(original.dtype)
+    native.finish(changed, finish.range, finish.whole, promise.guard.verify(original, changed))
+    return changed.astype(stored.dtype, copy=False).reshape(stored.shape)
 
 
 def _exact() -> tuple[Promise, Finish]:

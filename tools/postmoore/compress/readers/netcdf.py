@@ -14,11 +14,28 @@ from postmoore.compress.readers.cf import mark_coordinates, variable_name
 from postmoore.compress.source import ReadOptions
 from postmoore.core.errors import DamagedInput
 
+_open: dict[Path, Any] = {}
+
+
+@contextmanager
+def open_dataset(path: Path) -> Iterator[Any]:
+    """For reading values as they are stored. The library crashes on a file with strings that was open twice at once."""
+    if (key := path.resolve()) in _open:
+        yield _open[key]
+        return
+    with netCDF4.Dataset(path) as dataset:
+        dataset.set_auto_maskandscale(False)
+        dataset.set_auto_chartostring(False)
+        _open[key] = dataset
+        try:
+            yield dataset
+        finally:
+            del _open[key]
+
 
 @contextmanager
 def open_fields(path: Path, options: ReadOptions) -> Iterator[list[Field]]:
-    with netCDF4.Dataset(path) as dataset:
-        dataset.set_auto_maskandscale(False)
+    with open_dataset(path) as dataset:
         if dataset.data_model.startswith("NETCDF3"):
             _refuse_if_cut_short(dataset, path)
         yield mark_coordinates(_fields(dataset, path))

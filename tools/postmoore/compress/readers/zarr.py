@@ -23,10 +23,10 @@ def open_fields(path: Path, options: ReadOptions) -> Iterator[list[Field]]:
     members = (
         [("data", root)] if isinstance(root, zarr.Array) else sorted(root.members(max_depth=None), key=lambda m: m[0])
     )
-    yield mark_coordinates(_field(name, item, path) for name, item in members if isinstance(item, zarr.Array))
+    yield mark_coordinates(field_of_array(name, item, path) for name, item in members if isinstance(item, zarr.Array))
 
 
-def _field(name: str, array: Any, path: Path) -> Field:
+def field_of_array(name: str, array: Any, path: Path) -> Field:
     attributes = dict(array.attrs)
     # xarray keeps _FillValue as the array's own fill value in Zarr 2, and as base64 for floats in Zarr 3.
     # Elsewhere the array's fill value is mostly a default of zero, and marks nothing as missing.

@@ -1,0 +1,169 @@
+"""Writes a file as its layout says: first all but the values that are compressed, then those."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import h5py
+import netCDF4
+import numpy as np
+
+from postmoore import __version__
+from postmoore.compress.archive import convert, filters
+from postmoore.compress.archive.layout import QUALITY_ATTRIBUTE, Stored
+from postmoore.compress.archive.outline import Variable, open_outline, path_of
+from postmoore.compress.archive.plan import LEVELS
+from postmoore.compress.archive.rounding import rounder
+from postmoore.compress.field import Field
+from postmoore.compress.skeleton import variables_to_fill, write_skeleton
+
+_MOST_DIGITS = {"float32": 7, "float64": 15}
+
+
+@dataclass(frozen=True)
+class Copy:
+    source: Path
+    source_kind: str
+    fields: Mapping[str, Field]
+    kind: str
+    layout: Mapping[str, Stored]
+
+    @property
+    def written_kind(self) -> str:
+        """Other formats become HDF5 as NetCDF-4, which is HDF5 with named dimensions."""
+        return "netcdf" if self.kind == "hdf5" and self.source_kind != "hdf5" else self.kind
+
+    @property
+    def plugged(self) -> list[str]:
+        """The variables of a NetCDF file that only h5py can be relied on to write and read."""
+        names = [name for name, stored in self.layout.items() if stored.entry.codec != "deflate"]
+        return names if self.written_kind == "netcdf" else []
+
+
+def _cf_quantization(stored: Stored) -> tuple[str, str, int] | None:
+    """The algorithm, attribute and value of CF 1.12, section 8.4. It knows plain floats with bits or digits."""
+    field, limits = stored.field, stored.entry.limits
+    if stored.entry.codec not in LEVELS or field.is_packed or field.raw_dtype.name not in _MOST_DIGITS:
+        return None
+    if list(limits) == ["bits"] and 1 <= limits["bits"] <= np.finfo(field.raw_dtype).nmant:
+        return "bitround", "quantization_nsb", limits["bits"]
+    if list(limits) == ["digits"] and limits["digits"] <= _MOST_DIGITS[field.raw_dtype.name]:
+        return "granular_bitround", "quantization_nsd", limits["digits"]
+    return None
+
+
+def _additions(copy: Copy, taken: set[str]) -> tuple[dict[str, dict[str, Any]], dict[str, dict[str, Any]]]:
+    """The attributes that record each lossy variable's quality, and CF's container variables with theirs."""
+    added: dict[str, dict[str, Any]] = {}
+    containers = {}
+    for name, stored in copy.layout.items():
+        if not stored.entry.is_lossy:
+            continue
+        added[name] = {QUALITY_ATTRIBUTE: stored.entry.setting, "postmoore_codec": stored.entry.chain}
+        added[name] |= {"postmoore_tests": stored.verdict} if stored.verdict else {}
+        if copy.written_kind != "hdf5" and (quantization := _cf_quantization(stored)):
+            algorithm, attribute, value = quantization
+            container = f"quantization_{algorithm}"
+            while path_of(container) in taken:
+                container += "_"
+            containers[container] = {"algorithm": algorithm, "implementation": f"postmoore version {__version__}"}
+            added[name] |= {"quantization": container, attribute: np.int32(value)}
+    return added, containers
+
+
+def write_frame(copy: Copy, path: Path) -> None:
+    """All but the values of the layout's variables."""
+    kind, layout = copy.written_kind, copy.layout
+    options = {
+        name: filters.zarr_options(own.field, own.entry, own.chunks)
+        if kind == "zarr"
+        else (filters.hdf5_options if kind == "hdf5" else filters.netcdf_options)(own.entry, own.chunks)
+        for name, own in layout.items()
+    }
+    with open_outline(copy.source_kind, copy.source, copy.fields) as outline:
+        added, containers = _additions(copy, set(outline))
+        if kind != copy.source_kind or kind == "zarr":
+            for name, attributes in added.items():
+                outline[path_of(name)].attributes.update(attributes)
+            for name, attributes in containers.items():
+                outline[path_of(name)] = Variable(attributes, (), (), np.dtype(np.int32), np.zeros((), np.int32))
+            write = convert.write_zarr if kind == "zarr" else convert.write_netcdf
+            write(outline, {path_of(name): own for name, own in options.items()}, copy.source, path)
+        else:
+            write_skeleton(kind, copy.source, copy.fields, layout, path, options)
+            _annotate(kind, path, added, containers)
+    if copy.plugged:
+        _set_filters(copy, path)
+    if kind == "zarr":
+        import zarr  # slow to import
+
+        zarr.consolidate_metadata(path)
+
+
+def _annotate(kind: str, path: Path, added: Mapping[str, Any], containers: Mapping[str, Any]) -> None:
+    if kind == "hdf5":
+        with h5py.File(path, "r+") as file:
+            for name, attributes in added.items():
+                # Of fixed length, which every reader of HDF5 takes.
+                file[name].attrs.update({key: np.bytes_(text) for key, text in attributes.items()})
+        return
+    with netCDF4.Dataset(path, "r+") as dataset:
+        for name, attributes in added.items():
+            dataset[name].setncatts(attributes)
+        for name, attributes in containers.items():
+            dataset.createVariable(name, "i4").setncatts(attributes)
+
+
+def dataset_of(file: Any, name: str) -> Any:
+    """NetCDF renames a variable that has the name of a dimension without being its coordinate."""
+    above, _, own = path_of(name).rpartition("/")
+    return file.get(f"{above}/_nc4_non_coord_{own}") or file[name]
+
+
+def _set_filters(copy: Copy, path: Path) -> None:
+    """Makes each empty variable anew with its filter, its attributes and its dimensions."""
+    with h5py.File(path, "r+") as file:
+        orders = {(group := dataset_of(file, name).parent).name: list(group) for name in copy.plugged}
+        for name in copy.plugged:
+            old, stored = dataset_of(file, name), copy.layout[name]
+            options = {"fillvalue": old.fillvalue} | filters.hdf5_options(stored.entry, stored.chunks)
+            dtype, place = old.dtype.newbyteorder("="), old.name
+            new = old.parent.create_dataset(
+                None, stored.field.shape, dtype, maxshape=old.maxshape, track_order=True, **options
+            )
+            for key in (key for key in old.attrs if key != "DIMENSION_LIST"):
+                new.attrs.create(key, old.attrs[key], dtype=old.attrs.get_id(key).dtype)
+            scales = [list(axis.values()) for axis in old.dims]
+            for axis, own in zip(old.dims, scales, strict=True):
+                for scale in own:
+                    axis.detach_scale(scale)
+            del file[place]
+            file[place] = new
+            for axis, own in zip(file[place].dims, scales, strict=True):
+                for scale in own:
+                    axis.attach_scale(scale)
+        # NetCDF lists variables in the order in which their links were made.
+        for group, names in orders.items():
+            for name in names:
+                item = file[group][name]
+                del file[group][name]
+                file[group][name] = item
+
+
+def write_values(copy: Copy, path: Path) -> None:
+    def fill(variable: Any, stored: Stored) -> None:
+        field, change = stored.field, rounder(stored.field, stored.entry)
+        for index in replace(field, chunks=stored.chunks).slabs():
+            variable[index] = change(field.read_stored(index)).view(field.stored_dtype.newbyteorder("="))
+
+    with variables_to_fill(copy.written_kind, path) as variable_of:
+        for name in (name for name in copy.layout if name not in copy.plugged):
+            variable = variable_of(name)
+            if copy.kind == "zarr":
+                variable = variable.with_config({"write_empty_chunks": True})
+            fill(variable, copy.layout[name])
+    if copy.plugged:
+        with h5py.File(path, "r+") as file:
+            for name in copy.plugged:
+                fill(dataset_of(file, name), copy.layout[name])

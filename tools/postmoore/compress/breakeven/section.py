@@ -1,0 +1,96 @@
+"""compress.breakeven in the report."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from postmoore.compress.breakeven.model import Route
+from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, grouped, varying
+from postmoore.core.output import show
+from postmoore.core.records import WARNING, Record
+
+_MOST_DRAWN = 8
+_OF_THE_CODEC = ("codec", "quality", "measured_on")
+
+
+def section(results: Section) -> Iterator[Block]:
+    records = list(results.records)
+    names = [name for name in varying(records) if name not in _OF_THE_CODEC]
+    cases = grouped(records, names)[:_MOST_DRAWN]
+    for own in cases:
+        sound = [record for record in own if WARNING not in record.labels]
+        paying = [record for record in sound if record.labels["write_pays"]]
+        if best := max(paying, key=lambda record: record.metrics["write_speedup"], default=None):
+            which = best.params["codec"] + (f" at {best.params['quality']}" if "quality" in best.params else "")
+            yield Finding(
+                f"On {_case(own[0])}, {len(paying)} of {len(sound)} settings make writing faster. ",
+                f"With {which} it takes ",
+                *(Value(best, "write_s"), " instead of ", Value(best, "plain_write_s"), "."),
+            )
+        else:
+            yield Finding(f"On {_case(own[0])}, no setting that keeps its bound makes writing faster.")
+    yield from (_chart(own, results) for own in cases)
+    head = [*names, "codec", "quality", *(name for name in varying(records) if name == "measured_on")]
+    for way, work in (("write", "compress"), ("read", "decompress")):
+        shown = [
+            "compression_factor",
+            f"{work}_bytes_per_s",
+            f"{way}_break_even_bytes_per_s",
+            f"plain_{way}_s",
+            f"{way}_s",
+        ]
+        shown += [f"{way}_speedup", f"{way}_pays_from_nodes", f"{way}_pays_from_threads", WARNING]
+        note = "The nodes are for the threads of the row, and the threads for its nodes. The target may have fewer."
+        own = [record for record in records if f"{way}_s" in record.metrics]
+        yield Table.of(f"Time to {way}", own, [*head, *shown], note, folded=way == "read" or len(own) > 24)
+    saved = ["compression_factor", "saving_percent", "saved_bytes", "effective_capacity_bytes", "note"]
+    yield Table.of("Storage saved", records, [*head, *saved], folded=True)
+
+
+def _case(record: Record) -> str:
+    nodes, threads = record.params["nodes"], record.params["threads"]
+    return f"{record.target} with {nodes:,} node{'s' * (nodes > 1)} of {threads} thread{'s' * (threads > 1)}"
+
+
+def _chart(records: list[Record], results: Section) -> Chart:
+    first = records[0]
+    memcpy = first.params.get("storage.memcpy_bandwidth")
+    memcpy = memcpy or results.targets.get(first.target, {}).get("storage", {}).get("memcpy_bandwidth")
+    route = Route(per_node=first.metrics["storage_bytes_per_s"], memcpy=memcpy or math.inf)
+    top = 1.3 * max(2, *(record.metrics["compression_factor"] for record in records))
+    factors = [1 + (top - 1) * 0.85**step for step in range(40)]
+    curve = [{"compression_factor": f, "compress_bytes_per_s": route.break_even(1, 1 / f)} for f in factors if f > 1.05]
+    points = [
+        {name: record.get(name) for name in ("compression_factor", "compress_bytes_per_s", "codec", "write_speedup")}
+        | {"quality": record.get("quality") or "", "Bound": "in doubt" if WARNING in record.labels else "kept"}
+        for record in records
+    ]
+    logarithmic = {"type": "quantitative", "scale": {"type": "log", "nice": False, "padding": 12}}
+    shapes = {"domain": ["kept", "in doubt"], "range": ["circle", "M-1,-1L1,1M-1,1L1,-1"]}
+    spec: dict[str, Any] = {
+        "encoding": {
+            "x": {"field": "compression_factor", **logarithmic},
+            "y": {"field": "compress_bytes_per_s", **logarithmic},
+        },
+        "layer": [
+            {
+                "transform": [{"filter": "!datum.codec"}],
+                "mark": {"type": "line", "color": "#555555", "strokeDash": [5, 3], "aria": False},
+            },
+            {
+                "transform": [{"filter": "datum.codec"}],
+                "mark": {"type": "point", "size": 55, "strokeWidth": 2, "opacity": 1},
+                "encoding": {
+                    "color": {"field": "codec"},
+                    "shape": {"field": "Bound", "scale": shapes},
+                    "tooltip": [
+                        {"field": "quality"},
+                        {"field": "write_speedup", "type": "quantitative", "format": ".3g"},
+                    ],
+                },
+            },
+        ],
+    }
+    rate = show(first.metrics["storage_bytes_per_s"], "B/s", digits=3)
+    note = f"Above the dashed line, compressing makes a write faster. Each node gets {rate} of the file system."
+    return Chart(f"Break-even on {_case(first)}", spec, records, [*curve, *points], note)

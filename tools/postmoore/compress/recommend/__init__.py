@@ -1,0 +1,1 @@
+"""Finds a plan for an archive, and predicts what it saves."""

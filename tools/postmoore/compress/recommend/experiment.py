@@ -1,0 +1,125 @@
+"""compress.recommend: its parameters and metrics."""
+
+from typing import Annotated, Self
+
+from pydantic import AliasChoices, Field, model_validator
+
+from postmoore.compress.archive.experiment import PACKAGES
+from postmoore.compress.archive.plan import Chunks, Format, Readers
+from postmoore.compress.quality import Quality
+from postmoore.compress.recommend.section import section
+from postmoore.compress.science.criteria import (
+    ANALYSIS_METRICS,
+    BAKER,
+    TEST_METRICS,
+    TESTS,
+    Share,
+    Tests,
+    Thresholds,
+    named_tests,
+    share_metric,
+)
+from postmoore.compress.source import ReadOptions
+from postmoore.core.experiment import Experiment, Export
+from postmoore.core.models import Bytes, Count, InputFile, Number, OneOrMore, Params
+from postmoore.core.records import Metric
+
+
+class Sampling(Params):
+    files: Annotated[tuple[InputFile, ...], OneOrMore] = Field(validation_alias=AliasChoices("files", "file"))
+    """Files, or folders: then every NetCDF, HDF5 and Zarr file below them."""
+    budget: Annotated[Bytes, Field(ge=2**16)] = 2**28
+    """The bytes of values to read. What is larger is sampled."""
+    seed: Annotated[Count, Field(ge=0)] = 0
+    """For the sample."""
+
+
+class _Goal(Params):
+    tests: Tests | None = None
+    """The tests to pass. Without it, all four, unless a factor, a PSNR or a limit on the error is given."""
+    pass_share: Share = 1.0
+    """The share of the time steps that must pass."""
+    factor: Annotated[Number, Field(gt=1)] | None = None
+    """Finds the least error at which each variable shrinks by this factor, against its uncompressed size."""
+    psnr: Annotated[Number, Field(gt=0)] | None = None
+    """The least PSNR in dB, against the range of each file's variable."""
+    readers: Readers = "stock"
+    """Who must be able to read the result: any NetCDF library, one with HDF5 filter plugins, or one with postmoore."""
+    to: Format | None = None
+    """The format that `apply` is to write. Without it, that of each input, and NetCDF-4 for other formats."""
+    chunks: Chunks = Field(default={})
+    """Chunk lengths by dimension, like time=1,lat=64. The others are chosen, for chunks of up to 2^18 points."""
+
+
+class RecommendParams(ReadOptions, Quality, Thresholds, _Goal, Sampling):
+    @property
+    def chosen_tests(self) -> tuple[str, ...]:
+        has_other_goal = self.factor is not None or self.psnr is not None or self.is_stated
+        return named_tests(self.tests) if self.tests is not None else () if has_other_goal else TESTS
+
+    @model_validator(mode="after")
+    def _has_a_goal(self) -> Self:
+        if not (self.chosen_tests or self.factor or self.psnr or self.is_stated):
+            raise ValueError("without tests anything would pass: give a factor, a PSNR or a limit on the error")
+        return self
+
+
+TOTAL_METRICS = {
+    "files": Metric(label="Files"),
+    "disk_bytes": Metric(label="On disk now"),
+    "predicted_bytes": Metric(label="Predicted size", better="lower"),
+    "saving_percent": share_metric("Saving"),
+    "lossless_bytes": Metric(label="Lossless size", better="lower"),
+    "lossless_saving_percent": share_metric("Lossless saving"),
+    "disk_factor": Metric(label="Factor against disk", unit="×", better="higher"),
+    "disk_factor_lower": Metric(label="Factor at least (95%)", unit="×"),
+    "disk_factor_upper": Metric(label="Factor at most (95%)", unit="×"),
+    "sampled_bytes": Metric(label="Read"),
+    "draws": Metric(label="Chunks drawn"),
+}
+
+FORECAST_METHOD = (
+    "Sizes are predicted with the filters and chunks that apply uses, and with each file's own metadata. An archive "
+    "that fits the budget is read whole. Of a larger one, files are drawn in proportion to their size and a chunk of "
+    "each likewise, spread evenly from a random start. The interval treats these draws as independent."
+)
+
+EXPERIMENT = Experiment(
+    title="For each variable, the smallest output that keeps the science, as a plan for `compress apply`",
+    params=RecommendParams,
+    run="postmoore.compress.recommend.run:recommend",
+    check="postmoore.compress.recommend.run:check",
+    section=section,
+    origin="measured",
+    packages=(*PACKAGES, "scipy"),
+    metrics={
+        "compression_factor": Metric(label="Compression factor", unit="×", better="higher"),
+        "lossless_factor": Metric(label="Lossless factor", unit="×", better="higher"),
+        "max_abs_error": Metric(label="Max. absolute error", better="lower"),
+        "psnr_db": Metric(label="PSNR", better="higher"),
+        "trials": Metric(label="Most trials of a codec"),
+        "unseen_files": Metric(label="Unseen files"),
+        "unseen_failures": Metric(label="Unseen that failed", better="lower"),
+        **TOTAL_METRICS,
+        **TEST_METRICS,
+        **ANALYSIS_METRICS,
+    },
+    headline=("disk_factor",),
+    coordinates=("variable",),
+    product="plan",
+    argument="files",
+    exports=(Export(("-o", "--output"), "plan", "The plan to write, a YAML file."),),
+    columns=(
+        *("variable", "codec", "setting", "compression_factor", "lossless_factor", "max_abs_error"),
+        *("unseen_files", "unseen_failures", "disk_bytes", "predicted_bytes", "saving_percent"),
+        *("lossless_saving_percent", "disk_factor_lower", "disk_factor_upper"),
+    ),
+    example="postmoore compress recommend archive/ -o plan.yaml",
+    method=(
+        "For each variable name and codec, at most 12 settings are tried in a search, on whole time steps. The tests "
+        "are those of Baker et al., on the valid points of each step. With several files the search sees half of "
+        "those sampled, and each other one that fails starts a new search. A variable's factor is its uncompressed "
+        "size over that of its chunks, on the sample. " + FORECAST_METHOD
+    ),
+    citations=(BAKER,),
+)

@@ -1,0 +1,181 @@
+"""compress.recommend and compress.estimate."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from postmoore.compress.archive.layout import FEWEST_BYTES
+from postmoore.compress.archive.listing import array_files
+from postmoore.compress.archive.plan import Entry, Plan, codecs_for, plan_text, read_plan
+from postmoore.compress.readers import detect_format
+from postmoore.compress.recommend.estimate_experiment import EstimateParams
+from postmoore.compress.recommend.experiment import RecommendParams
+from postmoore.compress.recommend.forecast import forecast, size_if_within, total_of
+from postmoore.compress.recommend.sample import Catalogue, Piece, catalogue, pieces_of
+from postmoore.compress.recommend.search import Search, Trial, meets, returned_by, search, try_entry
+from postmoore.compress.science.analyses import analyse
+from postmoore.compress.science.criteria import Thresholds
+from postmoore.core.context import Context
+from postmoore.core.errors import DamagedInput, InputError, did_you_mean
+from postmoore.core.output import show
+from postmoore.core.records import WARNING, Result
+from postmoore.core.targets import Target
+
+TRIALS_SCHEMA = 1
+_MOST_ANALYSED = 8
+
+
+def check(params: RecommendParams | EstimateParams, target: Target) -> None:
+    array_files(params.files)
+    if isinstance(params, EstimateParams) and params.plan:
+        read_plan(params.plan)
+
+
+def estimate(params: EstimateParams, context: Context) -> Iterator[Result]:
+    plan = read_plan(params.plan) if params.plan else Plan()
+    lossless = plan.model_copy(update={"variables": {name: entry.exact() for name, entry in plan.variables.items()}})
+    random = np.random.default_rng(context.seed)
+    total = total_of(forecast(array_files(params.files), [plan, lossless], params, params.budget, random))
+    yield total.model_copy(update={"params": {}})
+
+
+def recommend(params: RecommendParams, context: Context) -> Iterator[Result]:
+    random, files = np.random.default_rng(context.seed), array_files(params.files)
+    found = catalogue(files, params, random)
+    if not found.opened:
+        raise next(iter(found.damaged.values()))
+    _refuse_unknown_dimensions(found, params)
+    for path, error in found.damaged.items():
+        yield Result(status="failed", message=str(error), params={"variable": f"(file {path.name})"})
+    files = [path for path in files if path not in found.damaged]
+    kinds = {params.to} if params.to else {detect_format(path, params) for path in found.opened}
+    codecs = [
+        codec
+        for codec in codecs_for(params.readers, min(kinds))
+        if all(codec in codecs_for(params.readers, kind) for kind in kinds)
+    ]
+    # What fits the budget is read whole. Else half goes to the search, and half to an independent forecast.
+    budget = params.budget if size_if_within(params.budget, files, params) is not None else params.budget // 2
+    chosen, exact, remarks, tried, searched = dict[str, Entry](), dict[str, Entry](), {}, [], 0
+    shares = found.shares(budget)
+    for name, known in found.names.items():
+        is_tiny = max(known.sizes.values()) < FEWEST_BYTES
+        if is_tiny and not known.is_data:
+            continue
+        try:
+            by_file = list(pieces_of(name, known, shares[name], params, random))
+        except DamagedInput as error:
+            yield Result(status="failed", message=str(error), params={"variable": name})
+            continue
+        reason = known.why_exact or ("too small to gain" if is_tiny else "")
+        outcome, final, unseen = _fit_and_check(by_file, codecs, params, not reason)
+        lossless = (
+            outcome.lossless
+            if outcome.lossless.pieces is final.pieces
+            else try_entry(outcome.lossless.entry, final.pieces, codecs, params)
+        )
+        chosen[name], exact[name] = final.smallest[1], lossless.smallest[1]
+        searched += sum(piece.stored.nbytes for piece in final.pieces)
+        remarks[name] = f"factor {final.factor:.3g}; " + (reason or f"lossless {lossless.factor:.3g}")
+        tried += _trial_rows(name, outcome)
+        if known.is_data:
+            yield _row(name, outcome, final, lossless, reason, unseen, params)
+    settings = params.model_dump(include={*Thresholds.model_fields, "readers", "to", "chunks", "pass_share"})
+    plan = Plan(**settings, tests=params.chosen_tests, variables=chosen)
+    (context.folder / "plan.yaml").write_text(plan_text(plan, remarks), encoding="utf-8")
+    (context.folder / "trials.json").write_text(json.dumps({"schema": TRIALS_SCHEMA, "trials": tried}))
+    predicted = forecast(files, [plan, plan.model_copy(update={"variables": exact})], params, budget, random)
+    predicted.read_bytes += searched if predicted.is_sampled else 0
+    total = total_of(predicted, _notes(found, len(files), predicted.read_bytes, codecs, params))
+    yield total.model_copy(update={"artifacts": {"plan": "plan.yaml", "trials": "trials.json"}})
+
+
+def _refuse_unknown_dimensions(found: Catalogue, params: RecommendParams) -> None:
+    for name in [*params.chunks, *filter(None, [params.time_dimension])]:
+        if name not in found.dimensions:
+            raise InputError(
+                f"no variable has the dimension '{name}'", fix=did_you_mean(name, sorted(found.dimensions))
+            )
+
+
+def _fit_and_check(
+    by_file: list[list[Piece]], codecs: Sequence[str], params: RecommendParams, may_change: bool
+) -> tuple[Search, Trial, dict[str, float]]:
+    """Searches on half of the files, and tries the others one by one. Each that fails joins a new search."""
+    first = math.ceil(len(by_file) / 2) if may_change else len(by_file)
+    seen = [piece for own in by_file[:first] for piece in own]
+    outcome, checked, failures = search(seen, codecs, params, may_change), 0, 0
+    for own in by_file[first:]:
+        seen, entry = [*seen, *own], outcome.best.entry
+        checked += entry.is_lossy
+        if entry.is_lossy and not meets(try_entry(entry, own, codecs, params), params):
+            outcome, failures = search(seen, codecs, params), failures + 1
+    final = outcome.best if outcome.best.pieces is seen else try_entry(outcome.best.entry, seen, codecs, params)
+    counts: dict[str, float] = {"files": len(by_file)}
+    return outcome, final, counts | ({"unseen_files": checked, "unseen_failures": failures} if checked else {})
+
+
+def _row(
+    name: str,
+    outcome: Search,
+    final: Trial,
+    lossless: Trial,
+    reason: str,
+    counts: dict[str, float],
+    params: RecommendParams,
+) -> Result:
+    entry = final.smallest[1]
+    metrics = counts | {"compression_factor": final.factor, "lossless_factor": lossless.factor}
+    metrics |= {"sampled_bytes": sum(piece.stored.nbytes for piece in final.pieces)}
+    metrics |= {"trials": max(map(len, outcome.trials.values()))} if outcome.trials else {}
+    labels = {"codec": entry.chain, "setting": entry.setting}
+    if entry.is_lossy:
+        metrics |= {"max_abs_error": final.max_abs_error} | final.verdicts.metrics() | _analyses(final)
+        metrics |= {"psnr_db": final.psnr} if math.isfinite(final.psnr) else {}
+        labels |= final.verdicts.worst_steps()
+    elif reason or outcome.trials:
+        passes = any(meets(trial, params) for own in outcome.trials.values() for trial in own)
+        labels["note"] = (
+            f"lossless: {reason or ('no loss that passes is smaller' if passes else 'no lossy setting passes')}"
+        )
+    if params.factor is not None and final.factor < params.factor:
+        labels[WARNING] = f"does not reach a factor of {params.factor:g}"
+    if counts.get("unseen_failures") and entry.is_lossy:
+        labels["note"] = "files that the search had not seen made this bound tighter, and others may fail it too"
+    return Result(params={"variable": name}, metrics=metrics, labels=labels)
+
+
+def _analyses(trial: Trial) -> dict[str, float]:
+    """Each figure is that of the piece in which it is largest."""
+    worst: dict[str, float] = {}
+    for piece in trial.pieces[:: math.ceil(len(trial.pieces) / _MOST_ANALYSED)]:
+        returned = piece.field.decode(returned_by(trial.entry, piece)[1]).values
+        for name, value in analyse(piece.steps.values, piece.steps.like_original(returned)).items():
+            worst[name] = max(value, worst.get(name, 0.0), key=abs)
+    return worst
+
+
+def _trial_rows(name: str, outcome: Search) -> list[dict[str, Any]]:
+    """`depth` puts the settings of different variables on one axis: bits, or halvings of the range."""
+    return [
+        {"variable": name, "ladder": ladder, "setting": trial.entry.setting, "failed": trial.failed}
+        | {"depth": trial.entry.bits if ladder == "bits" else math.log2(outcome.span / (trial.entry.abs_tol or 1))}
+        | {"chosen": trial is outcome.best}
+        for ladder, own in outcome.trials.items()
+        for trial in own
+        if ladder != "limits"
+    ]
+
+
+def _notes(found: Catalogue, files: int, read: int, codecs: Sequence[str], params: RecommendParams) -> list[str]:
+    notes = []
+    if len(found.opened) < files:
+        notes.append(f"variable names are those of {len(found.opened):,} of the files, and any others stay lossless")
+    if read > params.budget:
+        notes.append(f"{show(read, 'B')} were read, as whole time steps and chunks do not fit the budget")
+    if params.readers == "any" and "predictive" not in codecs:
+        notes.append("postmoore's own codec needs --to zarr")
+    return notes
