@@ -35,6 +35,14 @@ experiments:
     sizes: 4B..1MiB
     budget: 0.2s
 
+  sharp:
+    kind: collectives.model
+    description: >-
+      What would SHARP give an allreduce on 127 nodes? A model that is fitted to a paper's tables:
+      `postmoore run sharp` has the whole study.
+    targets: [sharp-128]
+    sizes: 4B..4KiB
+
   network-on-chip:
     kind: noc.run
     description: >-

@@ -85,7 +85,32 @@ def test_an_option_fills_only_what_the_log_leaves_out():
         ("p2p_bandwidth", 2),
         ("allreduce", 24576),
     }
-    assert len({row.params["run"] for row in rows if row.params["collective"] == "allreduce"}) == 4
+    runs = {(row.params["run"], row.labels["job"]) for row in rows if row.params["collective"] == "allreduce"}
+    assert runs == {(57, 57), (57, 58), (57, 59), (57, 60)}
+
+
+@pytest.mark.parametrize(
+    ("before", "runs"),
+    [
+        (["", "", ""], [1, 1, 1]),
+        (["Run 1: SHARP on", "Run 2: SHARP on", "job 77 started"], [1, 1, 1]),
+        (["== SHARP off ==", "", "== SHARP on ==", "", "== SHARP off =="], [1, 1, 3, 3, 1]),
+        (["SHARP 0\nno libsharp", "no libsharp", "SHARP 1\nno libsharp", "no libsharp"], [1, 1, 3, 3]),
+        ([TREE, "", TREE.replace("[a:0:1 ", "[b:0:977 ")], [1, 2, 1]),
+        (["mpirun -x HCOLL_ENABLE_SHARP=3 ./osu_allreduce", "mpirun ./osu_allreduce"], [1, 2]),
+        (["a:1:1 [0] NCCL INFO NCCL_ALGO set by environment to CollNet", ""], [1, 2]),
+        (["export UCC_TLS=a", "export UCX_TLS=rc", "export UCC_TLS=b", "export UCX_TLS=rc", ""], [1, 2, 3, 3, 3]),
+        (["srun -n 4 osu_allreduce", "srun -n 8 osu_allreduce", "srun -n 4 osu_allreduce"], [1, 2, 1]),
+    ],
+)
+def test_runs_are_pooled_only_where_they_were_set_up_alike(tmp_path, before, runs):
+    log = write(tmp_path / "log", "".join(f"{lines}\n{PLAIN_OSU}" for lines in before))
+    assert [row.params["run"] for row in read(log)[::3]] == runs
+    assert [row.params["run"] for row in read(log, separate_runs=True)[::3]] == list(range(1, len(runs) + 1))
+
+
+def test_a_real_log_with_sharp_off_and_then_on_stays_two_rows():
+    assert {row.params["run"] for row in real("nccl-sharp-off-then-on.out")} == {1, 2}
 
 
 def test_12_and_13_columns_in_one_import(tmp_path):

@@ -1,7 +1,7 @@
 """Charts of a metric against size or ranks, for records of any `collectives.*` kind and origin."""
 
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -14,8 +14,19 @@ from postmoore.core.statistics import median_interval
 # The palette has this many colours.
 _MOST_SERIES = 10
 
-_UNITS = {"message_bytes": "B", "fragment": "B", "skew": "s"}
-_NAMED_BY_VALUE = ("target", "collective", "datatype", "op", "statistic", "layout", "packing", "algorithm", "origin")
+_UNITS = {"message_bytes": "B", "fragment": "B", "skew": "s", "compute": "s"}
+_NAMED_BY_VALUE = (
+    "target",
+    "source",
+    "collective",
+    "datatype",
+    "op",
+    "statistic",
+    "layout",
+    "packing",
+    "algorithm",
+    "origin",
+)
 _BYTES_LABEL = (
     "datum.value >= 1073741824 ? datum.value / 1073741824 + ' GiB' : datum.value >= 1048576 ? "
     "datum.value / 1048576 + ' MiB' : datum.value >= 1024 ? datum.value / 1024 + ' KiB' : datum.value + ' B'"
@@ -25,7 +36,9 @@ _BYTES_LABEL = (
 def distinguishing(records: Sequence[Record], without: Sequence[str] = ()) -> list[str]:
     """All that makes two of the records different quantities. Repeats differ in none of it."""
     settings = [name for name in dict.fromkeys(name for record in records for name in record.params) if "." in name]
-    names = ["target", *MATCH, "ranks_per_node", "stack", "ran_on", "origin", "file", "run", "mode", "group", *settings]
+    names = ["target", "source", *MATCH, "ranks_per_node", "stack", "ran_on", "origin", "file", "run", "mode", "group"]
+    names += ["node_list"] * any("node_list" in record.params for record in records)
+    names += ["placement", "noise", "mix", "compute", *settings]
     if "ranks" not in without or len(grouped(records, ["ranks_per_node"])) == 1:
         names.remove("ranks_per_node")
     return [name for name in names if name not in without and len(grouped(records, [name])) > 1]
@@ -76,15 +89,21 @@ def _row(repeats: list[Record], x: str, metric: str, names: list[str]) -> dict[s
     spread = first.samples.get(metric, values) if len(repeats) == 1 else values
     low, high = median_interval(spread) or (min(spread), max(spread))
     row = {x: first.get(x), metric: statistics.median(values), f"{metric}_low": low, f"{metric}_high": high}
+    row["Range"] = "extrapolated" if first.get("extrapolated") else "not extrapolated"
     return row | {"series": describe(first, names) or first.target, "origin": first.origin}
 
 
-def _spec(rows: list[dict[str, Any]], x: str, metric: str) -> dict[str, Any]:
-    places = sorted({row[x] for row in rows})
+def log_axis(x: str, values: Iterable[Any]) -> dict[str, Any]:
+    """For `message_bytes` or `ranks`, with ticks at some of the values."""
+    places = sorted(set(values))
     axis: dict[str, Any] = {"values": places[:: -(-len(places) // 7)]}
     axis |= {"labelExpr": _BYTES_LABEL} if x == "message_bytes" else {"format": "d"}
     across = {"field": x, "type": "quantitative", "scale": {"type": "log", "nice": False, "padding": 8}, "axis": axis}
-    across["title"] = "Message size" if x == "message_bytes" else "Ranks"
+    return across | {"title": "Message size" if x == "message_bytes" else "Ranks"}
+
+
+def _spec(rows: list[dict[str, Any]], x: str, metric: str) -> dict[str, Any]:
+    across = log_axis(x, (row[x] for row in rows))
     values = [row[metric] for row in rows]
     is_wide = max(values) > 10 * min(values)
     up: dict[str, Any] = {
@@ -98,9 +117,13 @@ def _spec(rows: list[dict[str, Any]], x: str, metric: str) -> dict[str, Any]:
     line: dict[str, Any] = {"y": {"field": metric, **up}}
     dashes = {"strokeDash": {"field": "origin"}} if len({row["origin"] for row in rows}) > 1 else {}
     band = {"y": {"field": f"{metric}_low", **up}, "y2": {"field": f"{metric}_high"}}
+    shapes = {"domain": ["not extrapolated", "extrapolated"], "range": ["circle", "triangle-up"]}
+    is_marked = any(row["Range"] == "extrapolated" for row in rows)
+    marks = {"shape": {"field": "Range", "title": None, "scale": shapes}} if is_marked else {}
+    dot = {"type": "point", "filled": True, "size": 50 if is_marked else 20, "opacity": 1}
     layers = [
         {"mark": {"type": "area", "opacity": 0.2, "aria": False}, "encoding": band},
         {"mark": {"type": "line", "aria": False}, "encoding": line | dashes},
-        {"mark": {"type": "point", "filled": True, "size": 20, "opacity": 1}, "encoding": line},
+        {"mark": dot, "encoding": line | marks},
     ]
     return {"encoding": {"x": across, "color": colour}, "layer": layers}

@@ -22,6 +22,8 @@ class ImportParams(Params):
     """Where the log does not name it, as in OSU before 7.1."""
     offload: Annotated[Literal["sharp", "host"], AnyCase] | None = None
     """What its author says was asked for. The evidence still comes from the log alone."""
+    separate_runs: bool = False
+    """Keeps a file's runs apart even where it shows no difference between them."""
 
 
 EXPERIMENT = Experiment(

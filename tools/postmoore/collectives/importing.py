@@ -14,6 +14,7 @@ from postmoore.core.records import Label, Result, Status
 from postmoore.core.units import format_quantity
 
 _KNOWN = get_args(get_args(Collective)[0])
+_TELLING_LABELS = ("tool", "tool_version", "offload_evidence", "granted_osts", "granted_fragment_bytes")
 
 
 def run(params: ImportParams, context: Context) -> Iterator[Result]:
@@ -28,15 +29,25 @@ def results_of(params: ImportParams) -> Iterator[Result]:
     # An attempt that gave nothing is a gap in a file with results, and a failure in one without.
     has_results = any(row.status == "ok" for run, _ in log.runs for row in run.rows)
     status: Status = "skipped" if has_results else "failed"
+    first_runs: dict[tuple[Any, ...], int] = {}
     for number, (run, evidence) in enumerate(log.runs, start=1):
         for row in run.rows:
             result = _result(row, run, evidence, params)
-            result.params["run"] = number
+            # Rows with the same parameters are the jobs of one figure.
+            first = number if params.separate_runs else first_runs.setdefault(_likeness(result, run), number)
+            result.params["run"], result.labels["job"] = first, number
             yield result.model_copy(update={"status": status}) if row.status == "skipped" else result
         if not run.rows:
             yield _no_results(f"the run at line {run.line}", run.params | {"run": number}, evidence, status)
     if not log.runs or log.evidence.failure:
         yield _no_results("the end of the log" if log.runs else "the log", {}, log.evidence, status)
+
+
+def _likeness(result: Result, run: Run) -> tuple[Any, ...]:
+    """Equal for runs of one benchmark with the same settings and the same SHARP evidence."""
+    params = {name: value for name, value in result.params.items() if name != "message_bytes"}
+    labels = {name: result.labels.get(name) for name in _TELLING_LABELS}
+    return run.setup, *sorted(params.items()), *labels.values()
 
 
 def _no_results(subject: str, params: dict[str, Any], evidence: Evidence, status: Status) -> Result:

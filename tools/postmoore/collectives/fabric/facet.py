@@ -24,6 +24,7 @@ PARAMETERS = {
     "eager_bandwidth": "B/s",
     "rendezvous_latency": "s",
     "stream_bandwidth": "B/s",
+    "ramp_size": "B",
     "node_latency": "s",
     "node_bandwidth": "B/s",
     "offload_latency": "s",
@@ -41,6 +42,8 @@ class Coverage(Model):
     nodes: Positive
     ranks_per_node: Positive
     """In one communicator."""
+    switches: Count
+    """On a message's longest path."""
     algorithm: str | None = None
     multicast: str | None = None
     channels: Positive | None = None
@@ -88,7 +91,7 @@ class Calibration(Model):
 
 
 class Fabric(Model):
-    """The network between a target's nodes. The defaults are round figures of InfiniBand EDR, and fitted to nothing."""
+    """The network between a target's nodes. The defaults are round figures for InfiniBand EDR, not a calibration."""
 
     topology: Annotated[Literal["switch", "fat-tree", "dragonfly", "site"], _ANY_SPELLING] = "switch"
     """Without it, the one whose keys are given. Keys of the other topologies are ignored."""
@@ -124,11 +127,13 @@ class Fabric(Model):
     eager_limit: Annotated[Bytes, Field(ge=1)] = 8192
     """The longest message that is sent without a handshake."""
     eager_bandwidth: Rate = 3e9
-    """The rate of a rank for such messages."""
+    """The rate of a rank for messages up to `eager_limit`."""
     rendezvous_latency: Delay = 1.5e-6
-    """The handshake of a longer message."""
+    """The handshake of a message above `eager_limit`."""
     stream_bandwidth: Rate = 1e10
-    """The rate of a rank for such messages."""
+    """The rate of a rank for longer messages."""
+    ramp_size: Annotated[Bytes, Field(ge=0)] = 0
+    """Longer messages are pipelined, and reach half their rate at this size."""
     reduce_bandwidth: Rate | None = None
     """The rate at which a core combines two vectors. Without it, the other rates include that."""
     long_message: Annotated[Bytes, Field(ge=1)] = 10_000

@@ -9,6 +9,7 @@ from postmoore.collectives.evidence import Evidence, read_evidence
 from postmoore.collectives.family import collective_name
 from postmoore.collectives.logs import imb, nccl, osu
 from postmoore.collectives.logs.runs import Run
+from postmoore.collectives.logs.setup import setups
 from postmoore.core.text import read_text
 
 # Colours, and the rank tags of srun --label, Open MPI's --tag-output and Hydra's -prepend-rank.
@@ -37,7 +38,7 @@ def read_log(path: Path) -> Log:
             runs[-1].read(number, line, is_unfinished=number == len(lines))
 
     # A run owns the lines since the last row of the one before: its command and its set-up precede its banner.
-    found, start = [], 0
+    found, preambles, start = [], [], 0
     for run, following in zip(runs, [*runs[1:], None], strict=False):
         run.close()
         end = run.rows[-1].line if run.rows else following.line - 1 if following else len(lines)
@@ -46,7 +47,10 @@ def read_log(path: Path) -> Log:
             row.params = before | {name: value for name, value in row.params.items() if value is not None}
         run.params = before | run.params
         found.append((run, read_evidence("\n".join(lines[start:end]))))
+        preambles.append(lines[start : run.line - 1])
         start = end
+    for run, setup in zip(runs, setups(preambles), strict=True):
+        run.setup = setup
     return Log(found, read_evidence("\n".join(lines[start:])))
 
 

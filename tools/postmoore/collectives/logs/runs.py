@@ -33,6 +33,7 @@ class Run:
     params: dict[str, Any] = field(default_factory=dict)  # as far as the log has stated them
     labels: dict[str, Label] = field(default_factory=dict)
     rows: list[Row] = field(default_factory=list)
+    setup: frozenset[str] = frozenset()  # what the lines before it say about its settings
 
     def read(self, number: int, line: str, is_unfinished: bool) -> None:
         """`is_unfinished` marks a last line without its line end."""

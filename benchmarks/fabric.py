@@ -1,0 +1,76 @@
+"""The fabric model's errors on the SHARP paper's tables and on real logs, and its speed at 100,000 nodes."""
+
+import statistics
+import sys
+from pathlib import Path
+
+from pairs import seconds
+
+from postmoore.collectives.fabric import paper
+from postmoore.collectives.fabric.facet import Fabric
+from postmoore.collectives.fabric.fit import fit
+from postmoore.collectives.fabric.fit_experiment import FitParams
+from postmoore.collectives.fabric.model import predict
+from postmoore.collectives.fabric.model_experiment import ModelParams
+from postmoore.collectives.fabric.observations import gather
+from postmoore.collectives.import_experiment import ImportParams
+from postmoore.collectives.importing import results_of
+from postmoore.core.records import Record
+from postmoore.core.targets import TargetLibrary
+
+FOLDER = Path(__file__).parent.parent.parent / "shared" / "data" / "collective-logs"
+# Every allreduce log there with at least four sizes, and what it leaves out. The OSU logs' ranks are assumed.
+LOGS = [
+    ("imb-2018-many-benchmarks.txt", {}, {}),
+    ("imb-2019-allreduce-1024ranks.out", {"nodes": 8}, {}),
+    ("osu-v5.8-allreduce-4runs-warnings.out", {"nodes": 256, "ranks": 24576}, {}),
+    ("osu-v7.4-allreduce.txt", {"ranks": 128}, {}),
+    ("nccl-old-columns.log", {"collective": "allreduce"}, {}),
+    ("nccl-new-columns-5-collectives.log", {}, {}),
+    ("nccl-sharp-granted.txt", {}, {"assume": "host"}),
+    ("nccl-sharp-off-then-on.out", {}, {"run": 1}),
+    ("nccl-sharp-requested-failed.out", {"collective": "allreduce"}, {}),
+]
+SHARP_128 = TargetLibrary(Path()).load("sharp-128").facet("fabric")
+
+
+def checks(results, fabric, **options):
+    head = {"id": "0", "point": "0", "kind": "collectives.import", "experiment": "e", "target": "t"}
+    records = [Record(**result.model_dump() | head | {"origin": "imported"}) for result in results]
+    _, fitted = fit(gather(records, FitParams(records=__file__, **options), fabric, "t"), fabric)
+    return {result.params["check"]: result.metrics for result in fitted if "check" in result.params}
+
+
+def errors(metrics):
+    text = f"median {metrics['median_error_percent']:.1f}%, worst {metrics['worst_error_percent']:.1f}%"
+    text += f"; log-log {metrics['log_log_error_percent']:.1f}%" if "log_log_error_percent" in metrics else ""
+    return text + (f"; run to run {metrics['spread_percent']:.1f}%" if "spread_percent" in metrics else "")
+
+
+def main():
+    print("| What | Figure | Target |\n|---|---|---|")
+    tables = checks(paper.published(), SHARP_128)
+    what = f"The fit to the paper's {tables['fit']['points']} figures, with {tables['fit']['parameters']} parameters"
+    print(f"| {what} | {errors(tables['fit'])} | 4% and 15%, with at most 10 |")
+    print(f"| Table 2, each setting left out | {errors(tables['settings'])} | median 15% |")
+    print(f"| Table 1, top quarter of sizes left out | {errors(tables['top sizes'])} | none |")
+    if FOLDER.exists():
+        tops = []
+        for name, stated, options in LOGS:
+            tops.append(
+                checks(results_of(ImportParams(file=FOLDER / name, **stated)), Fabric(), **options)["top sizes"]
+            )
+            print(f"| `{name}`, top quarter left out | {errors(tops[-1])} | median 15% |")
+        ours, line = (statistics.median(top[f"{n}_error_percent"] for top in tops) for n in ("median", "log_log"))
+        print(f"| The median of those {len(tops)} logs | {ours:.1f}%; log-log {line:.1f}% | 15% |")
+    else:
+        print(f"The logs are not at {FOLDER}.", file=sys.stderr)
+    params = ModelParams(nodes=100_000, sizes="4B..1MiB")
+    dragonfly = Fabric(routers_per_group=56, groups=69, global_links=14, nodes_per_switch=26)
+    for name, fabric in (("fat tree", SHARP_128), ("dragonfly", dragonfly)):
+        taken = statistics.median(seconds(lambda fabric=fabric: list(predict(params, fabric))) for _ in range(15))
+        print(f"| 19 sizes on both paths for 100,000 nodes of a {name}, without start-up | {taken:.2f} s | under 1 s |")
+
+
+if __name__ == "__main__":
+    main()

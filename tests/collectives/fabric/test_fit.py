@@ -1,0 +1,131 @@
+import numpy as np
+import pytest
+import yaml
+
+from postmoore.collectives.fabric.facet import Fabric
+from postmoore.collectives.fabric.fit import fit, target_text
+from postmoore.collectives.fabric.fit_experiment import FitParams
+from postmoore.collectives.fabric.model import predict
+from postmoore.collectives.fabric.model_experiment import ModelParams
+from postmoore.collectives.fabric.observations import gather
+from postmoore.collectives.fabric.paper import published
+from postmoore.core.errors import InputError
+from postmoore.core.records import Record
+from postmoore.core.targets import TargetLibrary
+from support import ROOT, postmoore, records_in, write
+
+LIBRARY = TargetLibrary(ROOT)
+GOLDEN = ROOT / "tests" / "golden" / "fabric-calibration-1.yaml"
+
+
+def as_records(results, **fields):
+    head = {"id": "0", "point": "0", "kind": "collectives.run", "experiment": "e", "target": "t", "origin": "measured"}
+    return [Record(**result.model_dump() | head | fields) for result in results]
+
+
+def data_of(records, start=None, **options):
+    return gather(records, FitParams(records=__file__, **options), start or Fabric(), "t")
+
+
+def fitted(records, start, keep=()):
+    fabric, results = fit(data_of(records, start), start, keep)
+    return fabric, {result.params["check"]: result.metrics for result in results if "check" in result.params}
+
+
+def simulated(fabric, nodes, **params):
+    params = {"sizes": "8B..4KiB", "offload": "host"} | params
+    return as_records(result for count in nodes for result in predict(ModelParams(nodes=count, **params), fabric))
+
+
+def test_the_papers_tables_give_the_shipped_target():
+    shipped = LIBRARY.load("sharp-128").facet("fabric")
+    fabric, checks = fitted(as_records(published()), shipped)
+    assert (checks["fit"]["points"], checks["fit"]["parameters"], checks["settings"]["points"]) == (45, 10, 23)
+    assert checks["fit"]["median_error_percent"] < 4 and checks["fit"]["worst_error_percent"] < 15
+    assert checks["fit"]["median_error_percent"] < checks["top sizes"]["median_error_percent"]
+    assert checks["settings"]["median_error_percent"] < 15
+    assert fabric.calibration.covers == shipped.calibration.covers
+    for name in (*shipped.calibration.fitted, "eager_limit"):
+        assert getattr(fabric, name) == pytest.approx(getattr(shipped, name), rel=0.02)
+
+
+def test_a_fit_finds_known_parameters_and_an_honest_interval(tmp_path):
+    shape, random = {"topology": "fat-tree", "radix": 16, "nodes": 512}, np.random.default_rng(0)
+    truth = Fabric(**shape, hop_latency="250ns", message_latency="1.5us", eager_bandwidth="1GB/s")
+    records = simulated(truth, [4, 32, 256])
+    for record in records:
+        record.metrics["latency_s"] *= random.lognormal(0, 0.02)
+    fabric, checks = fitted(records, Fabric(**shape), keep=("eager_limit",))
+    assert [fabric.hop_latency, fabric.message_latency, fabric.eager_bandwidth] == pytest.approx(
+        [25e-8, 15e-7, 1e9], 0.1
+    )
+    assert 0.5 < checks["node counts"]["median_error_percent"] < 5
+    saved = LIBRARY.load(str(write(tmp_path / "site.yaml", target_text(fabric, {})))).facet("fabric")
+    assert saved == fabric
+    for guess, true in zip(simulated(saved, [16, 100, 512]), simulated(truth, [16, 100, 512]), strict=True):
+        low, high = guess.metrics["lower_bound_s"], guess.metrics["upper_bound_s"]
+        assert low < true.metrics["latency_s"] < high < 1.15 * low
+        assert guess.labels["extrapolated"] == (guess.params["nodes"] == 512)
+
+
+def test_points_left_out_do_not_reach_their_fit():
+    records = simulated(Fabric(), [8], sizes="8B..1KiB")
+    for record in records[-2:]:
+        record.metrics["latency_s"] *= 2
+    fabric, checks = fitted(records, Fabric())
+    assert checks["top sizes"]["median_error_percent"] == pytest.approx(50, abs=0.1)
+    assert fitted(records, fabric)[1] == checks
+
+
+def test_only_like_and_proven_records_are_used():
+    records = simulated(Fabric(), [8])
+    for changes, message in [
+        ({"target": "u"}, None),
+        ({"origin": "modelled"}, None),
+        ({"labels": {"oversubscribed": True}}, None),
+        ({"labels": {"ran_on": "unconfirmed"}}, None),
+        ({"params": records[0].params | {"statistic": "median"}}, "differ in statistic"),
+        ({"params": records[0].params | {"run": 2}}, "not set up alike"),
+    ]:
+        mixed = [*records, records[0].model_copy(update=changes)]
+        if message:
+            with pytest.raises(InputError, match=message):
+                data_of(mixed)
+        else:
+            assert [len(point.jobs) for point in data_of(mixed).points] == [1] * 10
+    unproven = [record.model_copy(update={"labels": {"ran_on": "unconfirmed"}}) for record in records]
+    with pytest.raises(InputError, match="SHARP's use is not shown"):
+        data_of(unproven)
+    assert {point.plan.path for point in data_of(unproven, assume="sharp").points} == {"sharp"}
+
+
+def test_a_stored_calibration_keeps_its_meaning(tmp_path):
+    (result,) = predict(ModelParams(sizes=8, offload="sharp"), LIBRARY.load(str(GOLDEN)).facet("fabric"))
+    assert result.samples["latency_s"] == pytest.approx([2.191e-6, 2.363e-6, 2.549e-6], rel=1e-3)
+    assert result.labels["extrapolated"] is False
+    with pytest.raises(InputError, match="format version 2"):
+        LIBRARY.load(str(write(tmp_path / "later.yaml", GOLDEN.read_text().replace("version: 1", "version: 2"))))
+
+
+def test_a_study_goes_from_a_log_to_verdicts_on_predictions(tmp_path):
+    rows = "".join(f"{size} {3 + size / 1000:.2f}\n" for size in (8, 64, 256, 512, 1024, 2048))
+    write(tmp_path / "osu.out", f"# OSU MPI Allreduce Latency Test v5.8\n# Size Avg Latency(us)\n{rows}" * 2)
+    experiments = {
+        "log": {"kind": "collectives.import", "file": "osu.out", "ranks": 8, "nodes": 8},
+        "site": {"kind": "collectives.fit", "records": {"from": "log"}},
+        "guess": {"kind": "collectives.model", "targets": [{"from": "site"}], "sizes": [128, 4096], "offload": "host"},
+        "paper": {"kind": "collectives.paper", "modelled": {"from": "guess"}, "measured": {"from": "log"}},
+    }
+    require = [
+        {"experiment": "guess", "where": {"message_bytes": size}, "latency_s": {"max": most}, "allow_predictions": True}
+        for size, most in ((128, "4us"), (128, "3.14us"), (4096, "1s"))
+    ]
+    write(tmp_path / "study.yaml", yaml.safe_dump({"experiments": experiments, "require": require}, sort_keys=False))
+    said = postmoore("run", "-o", "out", cwd=tmp_path).stderr
+    met, close, outside = [line for line in said.splitlines() if line.startswith("Requirement")]
+    assert "Requirement met" in met and "straddles" in close and "an extrapolation establishes nothing" in outside
+    assert "could not be drawn" not in (tmp_path / "out" / "report.html").read_text()
+    beside = {
+        (r["origin"], r["params"].get("source")) for r in records_in(tmp_path / "out") if r["experiment"] == "paper"
+    }
+    assert beside == {("published", None), ("modelled", "site"), ("imported", "unstated")}

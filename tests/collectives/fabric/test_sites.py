@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+
+from postmoore.collectives.fabric.build import build_network, read_site
+from postmoore.collectives.fabric.facet import Fabric
+from postmoore.collectives.fabric.measures import measure
+from postmoore.collectives.fabric.model import predict
+from postmoore.collectives.fabric.model_experiment import ModelParams
+from postmoore.core.errors import InputError
+from support import write
+
+CONF = """# two racks
+SwitchName=s0 Nodes=n[1-4]
+switchname=s1 nodes=n[5-7],gpu1 LinkSpeed=100  # the new one
+SwitchName=top Switches=s0,\\
+  s1
+"""
+
+
+def scan(network):
+    """What ibnetdiscover would print, with a SHARP engine on each switch."""
+    ports = {f"S-{switch:016x}": [] for switch in range(network.switches)}
+    names = {name: f"MF0;sw{number}:MQM8700/U1" for number, name in enumerate(ports)}
+    cables = [(f"S-{a:016x}", f"S-{b:016x}") for a, b in network.links]
+    adapters = [(switch, f"n{node + 1} mlx5_0") for node, switch in enumerate(network.switch_of_node)]
+    adapters += [(switch, "Mellanox Technologies Aggregation Node") for switch in range(network.switches)]
+    for number, (switch, description) in enumerate(reversed(adapters)):
+        names[f"H-{number:016x}"], ports[f"H-{number:016x}"] = description, []
+        cables.append((f"S-{switch:016x}", f"H-{number:016x}"))
+    for a, b in cables:
+        ports[a].append((b, len(ports[b]) + 1))
+        ports[b].append((a, len(ports[a])))
+    text = "#\n# Topology file: generated on Mon Jan  5 10:00:00 2026\n#\n"
+    for name, own in ports.items():
+        kind, guid = (f"Switch\t{network.radix[0] + 1}", "") if name[0] == "S" else ("Ca\t1", f"({name[2:]}) ")
+        text += f'\nvendid=0x2c9\nsysimgguid=0x{name[2:]}\n{kind} "{name}"\t\t# "{names[name]}"\n'
+        for port, (peer, there) in enumerate(own, start=1):
+            text += f'[{port}]{guid}\t"{peer}"[{there}]\t\t# "{names[peer]}" lid 3 4xHDR\n'
+    return text
+
+
+FAT_TREE = Fabric(levels=2, radix=8, nodes=16)
+
+
+@pytest.mark.parametrize("fabric", [FAT_TREE, Fabric(routers_per_group=3, groups=4, global_links=1), Fabric(nodes=5)])
+def test_a_scan_reads_as_the_fabric_that_it_was_made_from(tmp_path, fabric):
+    made = build_network(fabric)
+    read = read_site(write(tmp_path / "scan", scan(made)))
+    assert read.node_names == [f"n{node + 1}" for node in range(made.nodes)]
+    assert np.array_equal(read.switch_of_node, made.switch_of_node) and not (read.adjacency != made.adjacency).nnz
+    for name in ("diameter", "mean_hops", "bisection_links", "ports", "node_cables"):
+        assert measure(read, fabric)[name] == measure(made, fabric)[name]
+
+
+def test_adapters_join_their_host_unless_they_name_none(tmp_path):
+    text = scan(build_network(Fabric(nodes=6))).replace("n2 mlx5_0", "n1 HCA-2")
+    for node, nameless in enumerate(["localhost HCA-1"] * 2 + ["MT4123 ConnectX6 Mellanox Technologies"] * 2, start=3):
+        text = text.replace(f"n{node} mlx5_0", nameless)
+    network = read_site(write(tmp_path / "scan", text))
+    assert (network.nodes, network.adapters, len(network.remarks)) == (5, 6, 2)
+
+
+def test_a_scan_that_is_cut_short_is_refused(tmp_path):
+    text = scan(build_network(FAT_TREE))
+    for end in range(200, len(text) - 100, 97):
+        with pytest.raises(InputError):
+            read_site(write(tmp_path / "scan", text[:end]))
+
+
+def test_topology_conf_gives_distances_but_no_cables(tmp_path):
+    path = tmp_path / "topology.conf"
+    path.write_text(CONF, encoding="utf-16", newline="\r\n")
+    assert measure(read_site(path), Fabric()) == {"node_count": 8, "switches": 3, "diameter": 2, "mean_hops": 2}
+    shown = "SwitchName=s0 Level=0 LinkSpeed=1 Nodes=n[1-4]\nSwitchName=s1 Level=0 LinkSpeed=1 Nodes=n[5-8]\n"
+    shown += "SwitchName=top Level=1 LinkSpeed=1 Nodes=n[1-8] Switches=s[0-1]\nSwitchName=other Nodes=m[1-2]"
+    network = read_site(write(path, shown))
+    assert network.switch_of_node.tolist() == [0] * 4 + [1] * 4 and "without 2 other nodes" in network.remarks[-1]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("SwitchName=x Switches=s9", "the switch 's9'"),
+        ("SwitchName=s0 Nodes=m1", "twice"),
+        ("SwitchName=x Node=m1", "Did you mean 'Nodes'"),
+        ("SwitchName=x Nodes=m[1-", "bracket"),
+        ("SwitchName=x Nodes=m1 m2", "is not a switch"),
+        ("SwitchName=x Nodes=m1 Switches=s0", "both"),
+        ("BlockName=b Nodes=m1", "blocks"),
+        ("Include other.conf", "scontrol"),
+    ],
+)
+def test_a_bad_line_is_named(tmp_path, line, message):
+    with pytest.raises(InputError, match=f"conf:6: .*{message}"):
+        read_site(write(tmp_path / "topology.conf", CONF + line))
+
+
+def test_a_jobs_nodes_decide_its_tree(tmp_path):
+    fabric = Fabric(file=write(tmp_path / "topology.conf", CONF))
+
+    def tree(nodes):
+        (result,) = predict(ModelParams(node_list=nodes, sizes=8, offload="sharp"), fabric)
+        return result.labels["tree_levels"], result.labels["fan_in"]
+
+    assert [tree("n[1-4]"), tree("n[2-4],gpu1")] == [(1, 4), (2, 3)]
+    with pytest.raises(InputError, match="no node 'gpu2'. Did you mean 'gpu1'"):
+        tree("n1,gpu2")

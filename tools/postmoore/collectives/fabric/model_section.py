@@ -1,0 +1,71 @@
+"""Predictions in the report."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from postmoore.collectives.curves import curves, describe, distinguishing
+from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, grouped
+from postmoore.core.output import show
+from postmoore.core.records import WARNING, Record
+
+_MOST_CHARTS = 12
+_BANDS = "Bands are 95% intervals."
+_NUMBERS = ("latency_s", "lower_bound_s", "upper_bound_s", "noise_s", "offload_speedup", "extrapolated", WARNING)
+
+
+def section(results: Section) -> Iterator[Block]:
+    calls = [record for record in results.records if "latency_s" in record.metrics]
+    for own in grouped(results.records, ["target"]):
+        yield from _findings(own)
+    charts = (chart for own in grouped(calls, ["collective"]) for chart in _charts(own))
+    yield from islice(charts, _MOST_CHARTS)
+    if mixes := [record for record in results.records if "application_s" in record.metrics]:
+        columns = ["application_s", "collective_fraction", "application_speedup", "extrapolated"]
+        yield Table.of("The application", mixes, [*distinguishing(mixes), "mix", "compute", *columns])
+    if summed := [record for record in calls if "rounding_error" in record.metrics]:
+        names = [*distinguishing(summed, ["message_bytes", "algorithm", "offload", "ran_on"]), "algorithm_ran"]
+        note = "The mean error over the sum of the terms' magnitudes, and the share of sums that a loop over the ranks "
+        note += "would round otherwise. SHARP's order is fixed, but it is that of the tree, and so of the placement."
+        firsts = [own[0] for own in grouped(summed, names)]
+        yield Table.of("Order of summation", firsts, [*names, "rounding_error", "reordered_fraction"], note)
+    names = ["target", *distinguishing(calls, ["ran_on"]), "message_bytes", "algorithm_ran"]
+    yield Table.of("Every prediction", calls, [*names, *_NUMBERS], folded=len(calls) > 12)
+
+
+def _findings(records: list[Record]) -> Iterator[Finding]:
+    target = records[0].target
+    for outside in (False, True):
+        own = [r for r in records if "offload_speedup" in r.metrics and r.labels["extrapolated"] == outside]
+        where = "By extrapolation" if outside else "Within the calibrated range"
+        if len(own) == 1:
+            figure = Value(own[0], "offload_speedup")
+            yield Finding(f"{where}, SHARP's speed-up on {target} is ", figure, f"{_at(own[0])}.")
+        elif own:
+            least, most = (pick(own, key=lambda record: record.metrics["offload_speedup"]) for pick in (min, max))
+            yield Finding(
+                *(f"{where}, SHARP's speed-up on {target} runs from ", Value(least, "offload_speedup"), _at(least)),
+                *(" to ", Value(most, "offload_speedup"), f"{_at(most)}."),
+            )
+    if doubted := [record for record in records if record.labels["extrapolated"]]:
+        text = f"{len(doubted)} of {len(records)} predictions for {target} meet no requirement. "
+        yield Finding(f"{text}The first is {doubted[0].labels[WARNING]}.", level="warning")
+    for reason in dict.fromkeys(filter(None, (record.get("offload_reason") for record in records))):
+        yield Finding(f"On {target}, SHARP would fall back to the hosts: {reason}.", level="warning")
+
+
+def _at(record: Record) -> str:
+    size = record.params["message_bytes"]
+    return f" for {show(size, 'B') if size else 'a barrier'} on {record.params['nodes']:,} nodes"
+
+
+def _charts(records: list[Record]) -> Iterator[Chart]:
+    name = describe(records[0], ["collective"])
+    # A line through two sizes would show a curve that was never predicted.
+    series = grouped(records, distinguishing(records, ["message_bytes", "ran_on"]))
+    by_size = [record for own in series if len(own) > 2 for record in own]
+    smallest = min(record.params["message_bytes"] for record in records)
+    own = [record for record in records if record.params["message_bytes"] == smallest]
+    for metric, title in (("latency_s", f"Latency of {name}"), ("offload_speedup", f"SHARP's speed-up of {name}")):
+        yield from curves(title, by_size, "message_bytes", metric, _BANDS)
+        size = f", {show(smallest, 'B')}" if smallest else ""
+        yield from curves(f"{title} against ranks{size}", own, "ranks", metric, _BANDS)
