@@ -26,10 +26,14 @@ experiments:
     targets: [{from: fitted}]
     cases:
       - {nodes: 127, sizes: 4B..4KiB}
-      - {nodes: 8, offload: sharp, sizes: [8B, 2KiB], osts: [2, 4, 8], ranks_per_node: 1}
-      - {nodes: 8, offload: sharp, sizes: [8B, 2KiB], osts: [2, 4, 8], ranks_per_node: 2, communicators: 2}
-      - {nodes: 8, offload: sharp, sizes: [8B, 2KiB], osts: [2, 4, 8], ranks_per_node: 4, communicators: 4}
-      - {nodes: 8, offload: sharp, sizes: [8B, 2KiB], osts: [2, 4, 8], ranks_per_node: 8, communicators: 8}
+      - {nodes: 8, ranks: 8, communicators: 1, offload: sharp, sizes: 8B, osts: [1, 2]}
+      - {nodes: 8, ranks: 16, communicators: 2, offload: sharp, sizes: 8B, osts: [1, 2]}
+      - {nodes: 8, ranks: 32, communicators: 4, offload: sharp, sizes: 8B, osts: [1, 2]}
+      - {nodes: 8, ranks: 64, communicators: 8, offload: sharp, sizes: 8B, osts: [1, 2]}
+      - {nodes: 8, ranks: 8, communicators: 1, offload: sharp, sizes: 2KiB, osts: [2, 4, 8]}
+      - {nodes: 8, ranks: 16, communicators: 2, offload: sharp, sizes: 2KiB, osts: [2, 4, 8]}
+      - {nodes: 8, ranks: 32, communicators: 4, offload: sharp, sizes: 2KiB, osts: [2, 4, 8]}
+      - {nodes: 8, ranks: 64, communicators: 8, offload: sharp, sizes: 2KiB, osts: [2, 4, 8]}
 
   measured:
     kind: collectives.run

@@ -141,6 +141,9 @@ def test_noise_and_skew_shrink_the_gain_at_scale():
     def speedup(fabric=SHARP_128, **params):
         return one(fabric, offload="both", **params).metrics["offload_speedup"]
 
+    at_scale = one(noisy, offload="both", nodes=8192)
+    assert at_scale.metrics["upper_bound_s"] > 2 * at_scale.metrics["noise_s"]
+    assert at_scale.samples["offload_speedup"][0] > 1  # both paths suffer the same noise
     assert speedup(nodes=8192) > speedup() > speedup(noisy) > speedup(noisy, nodes=8192) > 1
     assert speedup(noisy, noise=False) == speedup() > 2 > 1.05 > speedup(skew="100us")
 
@@ -157,6 +160,7 @@ def test_an_applications_speedup_is_amdahls():
     [
         ({"nodes": 8, "ranks": 4}, "cannot fill"),
         ({"nodes": 9, "communicators": 2}, "do not split"),
+        ({"sizes": 4, "datatype": "double"}, "no whole number of float64"),
         ({"channels": 4}, "4 sockets"),
         ({"node_list": "n[1-4]"}, "only a site"),
         ({"mix": {"allreduce": 1}, "compute": 1, "offload": "both"}, "like allreduce:8B"),

@@ -103,5 +103,5 @@ def test_a_jobs_nodes_decide_its_tree(tmp_path):
         return result.labels["tree_levels"], result.labels["fan_in"]
 
     assert [tree("n[1-4]"), tree("n[2-4],gpu1")] == [(1, 4), (2, 3)]
-    with pytest.raises(InputError, match="no node 'gpu2'. Did you mean 'gpu1'"):
+    with pytest.raises(InputError, match=r"no node 'gpu2'\. Did you mean 'gpu1'"):
         tree("n1,gpu2")

@@ -68,7 +68,7 @@ def _path_of(record: Record) -> str:
 def curves(title: str, records: Sequence[Record], x: str, metric: str, note: str = "") -> Iterator[Chart]:
     """One chart, or several where the series outnumber the colours. None where no series has two points."""
     records = [record for record in records if record.get(x) and record.metrics.get(metric)]
-    names = distinguishing(records, [x, "nodes"] if x == "ranks" and _nodes_follow_ranks(records) else [x])
+    names = distinguishing(records, [x, "nodes"] if x == "ranks" and nodes_follow_ranks(records) else [x])
     series = grouped(records, names)
     if not any(len(grouped(own, [x])) > 1 for own in series):
         return
@@ -80,7 +80,7 @@ def curves(title: str, records: Sequence[Record], x: str, metric: str, note: str
         yield Chart(title + suffix, _spec(rows, x, metric), shown, rows, note)
 
 
-def _nodes_follow_ranks(records: Sequence[Record]) -> bool:
+def nodes_follow_ranks(records: Sequence[Record]) -> bool:
     return len(grouped(records, ["ranks", "nodes"])) == len(grouped(records, ["ranks"]))
 
 

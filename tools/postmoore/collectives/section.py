@@ -40,7 +40,8 @@ def section(results: Section) -> Iterator[Block]:
 
 
 def _repeat(records: Sequence[Record]) -> list[str]:
-    return ["repeat"] if any(record.repeat for record in records) else []
+    is_pooled = any(record.get("job") != record.get("run") for record in records)
+    return ["repeat"] * any(record.repeat for record in records) + ["job"] * is_pooled
 
 
 def doubts(records: Sequence[Record]) -> Iterator[Finding]:

@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from postmoore.collectives.fabric.validation import Errors
 from postmoore.core.context import Context
 from postmoore.core.errors import InputError, did_you_mean
 from postmoore.core.files import write_text
-from postmoore.core.records import WARNING, Result, read_records
+from postmoore.core.records import WARNING, Record, Result, read_records
 from postmoore.core.units import scale_for
 
 _TARGET = "target.yaml"
@@ -33,13 +34,23 @@ def run(params: FitParams, context: Context) -> Iterator[Result]:
     start = target.facet("fabric") if "fabric" in target.facets else Fabric()
     if unknown := [name for name in params.keep if name not in FITTED]:
         raise InputError(f"'{unknown[0]}' is no parameter of the fit", fix=did_you_mean(unknown[0], FITTED))
-    data = gather(read_records(params.records), params, start, target.name)
+    data = gather(_records(params.records), params, start, target.name)
     fabric, results = fit(data, start, params.keep)
     about = target.about.model_dump(exclude={"name", "extends"}, exclude_defaults=True)
     about["description"] = f"A fabric fitted to {data.source}."
     write_text(context.folder / _TARGET, target_text(fabric, about))
     next(result for result in results if result.params.get("check") == FIT).artifacts["target"] = _TARGET
     yield from results
+
+
+def _records(path: Path) -> list[Record]:
+    try:
+        return read_records(path)
+    except InputError as error:
+        if error.line == 1 and not path.is_dir() and path.suffix != ".jsonl":
+            fix = "Import a log first, with `collectives import LOG --results DIR`, and fit DIR."
+            raise InputError("holds no records", file=path, fix=fix) from error
+        raise
 
 
 def fit(data: Data, start: Fabric, keep: tuple[str, ...] = ()) -> tuple[Fabric, list[Result]]:

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from postmoore.collectives.fabric.allocation import Allocation, allocate, choose_nodes
 from postmoore.collectives.fabric.build import build_network
 from postmoore.collectives.fabric.facet import Fabric
-from postmoore.collectives.fabric.latency import Clock, fastest_plan
+from postmoore.collectives.fabric.latency import Clock, Floats, fastest_plan
 from postmoore.collectives.fabric.model_experiment import MAX_RANKS, ModelParams
 from postmoore.collectives.fabric.noise import noise_delay, skew_delay
 from postmoore.collectives.fabric.planning import Call, Plan, Planner
@@ -23,7 +25,11 @@ from postmoore.core.targets import Target
 _MOST_ROUNDING_RANKS = 1024
 _SHARP_KNOBS = ("osts", "fragment", "multicast", "channels")
 
-Span = tuple[float, float, float]  # an interval's low end, the value, and its high end
+# No fit has seen noise, so its interval is taken to run from half to twice its value.
+_NOISE_FACTOR = 2
+
+# A row for each of those three amounts of noise, with the low end, value and high end of the rest.
+Spans = Floats
 
 
 def check(params: ModelParams, target: Target) -> None:
@@ -122,9 +128,10 @@ class _Prediction:
         fabric = self.fabric
         return noise_delay(fabric.noise_rate, fabric.noise_duration, self.on_cores + computing, self.plan.job.ranks)
 
-    def span(self, computing: float = 0.0) -> Span:
-        waiting = self.noise(computing) + skew_delay(self.params.skew, self.plan.job.ranks, self.plan.call.collective)
-        return self.quiet / self.factor + waiting, self.quiet + waiting, self.quiet * self.factor + waiting
+    def spans(self, computing: float = 0.0) -> Spans:
+        skew = skew_delay(self.params.skew, self.plan.job.ranks, self.plan.call.collective)
+        noise = self.noise(computing) * np.array([[1 / _NOISE_FACTOR], [1], [_NOISE_FACTOR]])
+        return np.asarray(self.quiet * np.array([1 / self.factor, 1, self.factor]) + skew + noise)
 
     def doubt(self) -> str | None:
         unchecked = "system noise" if self.is_noisy else "skew" if self.params.skew else None
@@ -139,20 +146,22 @@ class _Prediction:
         params |= {"buffer": fit.buffer if fit else "host"}
         params |= {"statistic": fit.statistic if fit and not self.is_noisy else "mean"}
         usual = {"noise": self.params.noise, "placement": self.params.placement == "packed"}
-        return params | dict.fromkeys(["sizes", "rounding", *(name for name, is_usual in usual.items() if is_usual)])
+        return params | dict.fromkeys(
+            ["sizes", "rounding", "ranks_per_node", *(name for name, is_usual in usual.items() if is_usual)]
+        )
 
     def result(self, on_hosts: "_Prediction | None") -> Result:
-        plan, span, tree = self.plan, self.span(), self.plan.aggregation
+        plan, spans, tree = self.plan, self.spans(), self.plan.aggregation
         result = Result(params=self.coordinates(), labels=_labels([self, *filter(None, [tree and on_hosts])]))
         result.labels |= {"ran_on": plan.path, "algorithm_ran": plan.algorithm}
-        _add(result, "latency_s", span)
+        _add(result, "latency_s", spans)
         result.metrics |= {"noise_s": self.noise()} if self.is_noisy else {}
         if tree:
             result.labels |= {"tree_levels": (tree.switches + 1) // 2, "fan_in": tree.fan_in, "granted_osts": tree.osts}
             if tree.osts < (plan.call.osts or self.fabric.osts):
                 add_remark(result.labels, f"each communicator gets only {tree.osts} outstanding operations", "note")
         if tree and on_hosts:
-            _add(result, "offload_speedup", _ratio(on_hosts.span(), span))
+            _add(result, "offload_speedup", _ratio(on_hosts.spans(), spans))
         if plan.fallback:
             result.labels |= {"offload_evidence": "fell back", "offload_reason": plan.fallback}
         return result
@@ -171,15 +180,17 @@ def _labels(parts: list[_Prediction]) -> dict[str, Label]:
     return labels
 
 
-def _add(result: Result, metric: str, span: Span) -> None:
+def _add(result: Result, metric: str, spans: Spans) -> None:
     """Requirements and charts take the range of three samples as the interval."""
-    result.metrics[metric], result.samples[metric] = span[1], [float(value) for value in span]
+    low, value, high = float(spans.min()), float(spans[1, 1]), float(spans.max())
+    result.metrics[metric], result.samples[metric] = value, [low, value, high]
     if metric.endswith("_s"):
-        result.metrics |= {"lower_bound_s": span[0], "upper_bound_s": span[2]}
+        result.metrics |= {"lower_bound_s": low, "upper_bound_s": high}
 
 
-def _ratio(above: Span, below: Span) -> Span:
-    return above[0] / below[2], above[1] / below[1], above[2] / below[0]
+def _ratio(above: Spans, below: Spans) -> Spans:
+    """Both sides suffer the same noise."""
+    return above / below[:, ::-1]
 
 
 def _application(params: ModelParams, predictions: dict[str, list[_Prediction]]) -> Iterator[Result]:
@@ -187,13 +198,11 @@ def _application(params: ModelParams, predictions: dict[str, list[_Prediction]])
     counts, compute = list((params.mix or {}).values()), params.compute or 0.0
     totals = {}
     for path, own in predictions.items():
-        spans = [each.span(compute / sum(counts)) for each in own]
-        low, value, high = (compute + sum(n * s[end] for n, s in zip(counts, spans, strict=True)) for end in range(3))
-        totals[path] = low, value, high
+        totals[path] = compute + np.tensordot(counts, [each.spans(compute / sum(counts)) for each in own], 1)
         coordinates = own[0].coordinates() | {"collective": "mix", "message_bytes": None}
         result = Result(params=coordinates, labels=_labels([*predictions["host"], *own]))
         _add(result, "application_s", totals[path])
-        result.metrics["collective_fraction"] = 1 - compute / value
+        result.metrics["collective_fraction"] = 1 - compute / result.metrics["application_s"]
         if path == "sharp":
             _add(result, "application_speedup", _ratio(totals["host"], totals["sharp"]))
         yield result

@@ -1,5 +1,6 @@
 """collectives.model: its parameters and metrics."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -94,7 +95,10 @@ class ModelParams(Params):
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
         collectives, datatype = {collective for collective, _ in self.calls}, self.chosen_datatype
+        element = int(re.sub(r"\D", "", datatype)) // 8
+        broken = next((size for _, size in self.calls if size % element), None)
         faults = {
+            f"{broken} B is no whole number of {datatype} elements: change the sizes or the datatype": broken,
             f"{self.op} needs an integer datatype, not {datatype}": self.op in ("and", "or", "xor")
             and datatype.startswith("float"),
             f"a broadcast is by tree, ring or hierarchical, not {self.algorithm}": "broadcast" in collectives

@@ -1,6 +1,7 @@
 """Predictions in the report."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 from postmoore.collectives.curves import curves, describe, distinguishing
@@ -36,16 +37,19 @@ def _findings(records: list[Record]) -> Iterator[Finding]:
     target = records[0].target
     for outside in (False, True):
         own = [r for r in records if "offload_speedup" in r.metrics and r.labels["extrapolated"] == outside]
+        at = partial(_at, names=distinguishing(own, ["message_bytes", "nodes", "ranks"]))
         where = "By extrapolation" if outside else "Within the calibrated range"
         if len(own) == 1:
             figure = Value(own[0], "offload_speedup")
-            yield Finding(f"{where}, SHARP's speed-up on {target} is ", figure, f"{_at(own[0])}.")
+            yield Finding(f"{where}, SHARP's speed-up on {target} is ", figure, f"{at(own[0])}.")
         elif own:
             least, most = (pick(own, key=lambda record: record.metrics["offload_speedup"]) for pick in (min, max))
             yield Finding(
-                *(f"{where}, SHARP's speed-up on {target} runs from ", Value(least, "offload_speedup"), _at(least)),
-                *(" to ", Value(most, "offload_speedup"), f"{_at(most)}."),
+                *(f"{where}, SHARP's speed-up on {target} runs from ", Value(least, "offload_speedup"), at(least)),
+                *(" to ", Value(most, "offload_speedup"), f"{at(most)}."),
             )
+    if len(whole := [record for record in records if "application_speedup" in record.metrics]) == 1:
+        yield Finding("The whole application's speed-up is ", Value(whole[0], "application_speedup"), ".")
     if doubted := [record for record in records if record.labels["extrapolated"]]:
         text = f"{len(doubted)} of {len(records)} predictions for {target} meet no requirement. "
         yield Finding(f"{text}The first is {doubted[0].labels[WARNING]}.", level="warning")
@@ -53,9 +57,9 @@ def _findings(records: list[Record]) -> Iterator[Finding]:
         yield Finding(f"On {target}, SHARP would fall back to the hosts: {reason}.", level="warning")
 
 
-def _at(record: Record) -> str:
-    size = record.params["message_bytes"]
-    return f" for {show(size, 'B') if size else 'a barrier'} on {record.params['nodes']:,} nodes"
+def _at(record: Record, names: list[str]) -> str:
+    size, setting = record.params["message_bytes"], f" ({describe(record, names)})" if names else ""
+    return f" for {show(size, 'B') if size else 'a barrier'} on {record.params['nodes']:,} nodes{setting}"
 
 
 def _charts(records: list[Record]) -> Iterator[Chart]:

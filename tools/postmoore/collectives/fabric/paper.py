@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import Any
 
 from postmoore.collectives import family
-from postmoore.collectives.curves import curves, describe, distinguishing
+from postmoore.collectives.curves import curves, describe, distinguishing, nodes_follow_ranks
 from postmoore.collectives.fabric.sources import SHARP_PAPER
 from postmoore.collectives.family import timing
 from postmoore.core.blocks import Block, Finding, Section, Table, Value, grouped
@@ -125,7 +125,8 @@ def section(results: Section) -> Iterator[Block]:
 
 def _side_by_side(title: str, records: list[Record], across: list[str]) -> Table:
     """A column for each source and setting, in which repeats and the paper's totals of operations take a row each."""
-    names = distinguishing(records, [*across, *(["ranks"] if "communicators" in across else [])])
+    implied = ["ranks"] if "communicators" in across else ["nodes"] if nodes_follow_ranks(records) else []
+    names = distinguishing(records, [*across, *implied])
 
     def column(record: Record) -> str:
         return (describe(record, names) or "Latency") + ", extrapolated" * bool(record.get("extrapolated"))
@@ -136,7 +137,7 @@ def _side_by_side(title: str, records: list[Record], across: list[str]) -> Table
         for cells in zip_longest(*([record for record in own if column(record) == name] for name in columns)):
             first = next(filter(None, cells))
             head = [Value(first, name) if first.get(name) or name != "communicators" else "1" for name in shown]
-            rows.append([*head, *(cell and Value(cell, "latency_s") for cell in cells)])
+            rows.append([*head, *(Value(cell, "latency_s") if cell else None for cell in cells)])
     return Table(title, [*shown, *columns], rows)
 
 
