@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from postmoore.core.statistics import median_interval
@@ -38,3 +38,10 @@ def ratio(top: Callable[[], float], bottom: Callable[[], float], pairs: int = 15
 def speedup(ours: Callable[[], object], peer: Callable[[], object], pairs: int = 15) -> Ratio:
     """How many times faster `ours` is. `top` is then the peer's time and `bottom` ours."""
     return ratio(lambda: seconds(peer), lambda: seconds(ours), pairs)
+
+
+def print_figures(rows: Iterable[tuple[str, object, str]]) -> None:
+    """A script's whole output: what was measured, the figure and the target, as docs/figures.md shows them."""
+    print("| What | Figure | Target |\n|---|---|---|")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)

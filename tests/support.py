@@ -3,6 +3,8 @@
 import csv
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -31,6 +33,20 @@ def sources(folder):
         return [pytest.param(None, marks=pytest.mark.skip(f"the real data ../shared/data/{folder} is not here"))]
     rows = csv.DictReader(path.read_text().splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE)
     return [pytest.param(row, id=row["file"]) for row in rows]
+
+
+def open_mpi_program(name):
+    return shutil.which(f"{name}.openmpi") or pytest.skip("Debian's Open MPI is not installed")
+
+
+def debian_program(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not installed: .ci/run lists the Debian packages")
+
+
+def shown_in(page, language, holding=""):
+    """The first fenced block of a manual's page that holds the text."""
+    blocks = re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
+    return next(block for block in blocks if holding in block)
 
 
 def environment(**changes):

@@ -4,6 +4,16 @@ description: >-
   package (Open Government Licence).
 
 experiments:
+  node:
+    kind: node.describe
+    description: What is this machine?
+
+  memory:
+    kind: node.memory
+    description: How fast are its memory and its cores?
+    largest_set: 64MiB
+    samples: 6
+
   climate:
     kind: compress.eval
     description: How small can air temperature, sea temperature and a model's potential temperature get?

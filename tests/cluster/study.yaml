@@ -17,4 +17,7 @@ experiments:
   anneal: {kind: anneal.emit, targets: chimera-c16, generate: max-cut, variables: 8}
   gate: {kind: gate.compare, circuit: half-adder, isa: gate-64}
   noc: {kind: noc.run}
+  describe: {kind: node.describe, targets: old}
+  affinity: {kind: node.affinity, targets: old, nodes: 2}
+  storage: {kind: node.storage, targets: old, nodes: 2, size: 1MiB, samples: 3, path: /var/tmp}
   startup: {kind: node.startup, targets: old, samples: 3}

@@ -100,6 +100,34 @@ def test_every_tool_in_its_image_equals_the_native_run(tmp_path):
     assert compared == set(study["experiments"])
 
 
+def test_a_command_in_its_own_image_is_measured_inside_on_every_node(tmp_path):
+    """The image is Debian alone: it has neither postmoore nor any of its packages."""
+    write(
+        tmp_path / "study.yaml",
+        """
+        targets: {old: {host: {partition: old}}}
+        experiments:
+          busy:
+            kind: command
+            targets: old
+            image: own.sif
+            nodes: 2
+            run: [sh, -c, 'ls -d /.singularity.d; head -c 200M /dev/zero | tail -c 100M | sha256sum']
+            sanity: singularity
+            samples: 1
+          idle: {kind: command, targets: old, image: own.sif, run: 'true'}
+        """,
+    )
+    (tmp_path / "own.sif").symlink_to(IMAGES / "debian.sif")
+    allocation = ["salloc", "--partition=old", "--nodes=2", "--exclusive"]
+    subprocess.run([*allocation, BIN / "postmoore", "run", "-o", "out"], cwd=tmp_path, check=True)
+    busy, idle = read_run(tmp_path / "out").records
+    assert busy.provenance["image"] == digest_of(IMAGES / "debian.sif")
+    assert (busy.labels["nodes_used"], busy.metrics["cpu_s"] > 0.1) == (2, True)
+    assert 100 * 2**20 < busy.metrics["peak_memory_bytes"] < 120 * 2**20
+    assert idle.metrics["peak_memory_bytes"] < 4 * 2**20
+
+
 def test_a_replaced_image_runs_its_points_again_and_a_missing_apptainer_is_named(tmp_path):
     shutil.copy(IMAGES / "base.sif", tmp_path / "own.sif")
     field_at(tmp_path / "field.npy")

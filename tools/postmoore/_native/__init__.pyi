@@ -3,5 +3,8 @@ from . import collectives as collectives
 from . import compress as compress
 from . import gate as gate
 from . import noc as noc
+from . import node as node
 from . import planes as planes
 from . import similarity as similarity
+
+METER: bytes

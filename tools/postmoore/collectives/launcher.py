@@ -17,6 +17,7 @@ from postmoore.core.errors import RunError, Unavailable
 from postmoore.core.hostlist import compress_hosts
 from postmoore.core.launch import PYTHON, Resources
 from postmoore.core.mpi import LauncherInfo, find_launcher, launching_host
+from postmoore.core.placement import check_nodes
 from postmoore.core.records import Label
 
 Answer = dict[str, Any]
@@ -104,11 +105,7 @@ class Launcher:
         if "machine" in first:
             machine = Machine(**{key: value for key, value in first["machine"].items() if key != "type"})
             self._context.versions |= {"mpi": machine.mpi, "mpi_library": machine.library}
-            if self._nodes and machine.node_count != self._nodes:
-                raise RunError(
-                    f"{self._nodes} nodes were asked for, but the ranks ran on {machine.node_count} "
-                    f"({compress_hosts(machine.nodes)}). Use a Slurm target, or name the hosts in `launcher_args`"
-                )
+            check_nodes(self._nodes, set(machine.nodes))
         problem = first["error"]["message"] if "error" in first else None
         if not problem and (exit_problem or "done" not in first):
             words = " ".join(line.strip() for line in output.splitlines() if re.search(r"\w", line))[:400]

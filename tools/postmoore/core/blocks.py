@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from postmoore.core.records import Record
+from postmoore.core.statistics import interval_of
+from postmoore.core.units import format_quantity, suffix_of, unit_of
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,47 @@ def varying(records: Sequence[Record]) -> list[str]:
     names = ["target", *dict.fromkeys(name for record in records for name in record.params), "repeat"]
     first = {name: records[0].get(name) for name in names} if records else {}
     return [name for name, value in first.items() if any(record.get(name) != value for record in records)]
+
+
+def line_chart(
+    title: str, records: Sequence[Record], x: str, y: str, log_y: bool = False, ignored: Sequence[str] = ()
+) -> Chart:
+    """`y` with its interval over the logarithm of `x`, with a line for each setting of the other parameters."""
+    names = [name for name in varying(records) if name not in (x, "repeat", *ignored)]
+    rows = [
+        {x: r.get(x), y: r.metrics[y], "origin": r.origin, "case": case_of(r, names)}
+        | {"repeat": r.repeat}
+        | dict(zip((f"{y}_low", f"{y}_high"), interval_of(r.samples.get(y) or [r.metrics[y]]), strict=True))
+        for r in records
+    ]
+    ticks = sorted({record.get(x) for record in records})
+    texts = json.dumps([format_quantity(tick, unit_of(x)) for tick in ticks])
+    axis = {"type": "quantitative", "scale": {"type": "log"} if log_y else {}}
+    encoding = {
+        "x": {
+            "field": x,
+            "type": "quantitative",
+            "title": x.removesuffix(suffix_of(unit_of(x))).replace("_", " ").capitalize(),
+            "scale": {"type": "log", "base": 2, "nice": False, "padding": 10},
+            "axis": {"values": ticks, "labelExpr": f"{texts}[indexof({ticks}, datum.value)]", "labelOverlap": "greedy"},
+        },
+        "color": {"field": "case", "type": "nominal", "title": None, "sort": None},
+        "detail": {"field": "repeat"},
+    }
+    layers = [
+        {"mark": {"type": "line", "point": True}, "encoding": {"y": {"field": y} | axis}},
+        {"mark": "rule", "encoding": {"y": {"field": f"{y}_low"} | axis, "y2": {"field": f"{y}_high"}}},
+    ]
+    return Chart(title, {"encoding": encoding, "layer": layers}, records, rows)
+
+
+def case_of(record: Record, names: Sequence[str]) -> str:
+    """Names a record in a legend, by its values of `names`."""
+    values = {name: record.get(name) for name in names if name != "target"}
+    shown = {
+        name: format_quantity(v, unit_of(name), 10) if type(v) in (int, float) else v for name, v in values.items()
+    }
+    return ", ".join([record.target, *(f"{name} {value}" for name, value in shown.items() if value is not None)])
 
 
 def grouped(records: Iterable[Record], names: Sequence[str]) -> list[list[Record]]:

@@ -61,14 +61,22 @@ class Delimited:
 
 
 def read_delimited(path: Path, decimal: DecimalMark | None = None) -> Delimited:
-    """Reads a table whose data rows hold at least one number. The row above the first of them is the header."""
+    return table_of(*read_rows(path, decimal), path, decimal)
+
+
+def read_rows(path: Path, decimal: DecimalMark | None = None) -> tuple[list[Row], str]:
+    """All rows as text, and their separator."""
     lines = read_text(path).split("\n")
     declared = re.fullmatch(r'"?sep=(.)"?', lines[0].strip(" "), re.IGNORECASE)
     if declared:
         lines[0] = ""
     lines = ["" if re.match(r"\s*#(?!N/A)", line) else line for line in lines]
     separator = declared[1] if declared else _separator(lines, decimal)
-    rows = _split(lines, separator, path)
+    return _split(lines, separator, path), separator
+
+
+def table_of(rows: list[Row], separator: str, path: Path, decimal: DecimalMark | None = None) -> Delimited:
+    """The table whose data rows hold at least one number. The row above the first of them is the header."""
     start = _first_data_row(rows)
     if start is None:
         raise InputError("holds no row with a number", file=path)

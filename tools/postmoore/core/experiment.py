@@ -33,6 +33,8 @@ class Experiment:
     metrics: Mapping[str, Metric]
     headline: tuple[str, ...] = ()
     """The metrics that open the report. The first also enters means over experiments. Without it, the first metric."""
+    is_diagnostic: bool = False
+    """It tells of a target's state and not of its speed, so it stays out of those means."""
     origin: Origin
     """A `measured` experiment runs only on its target's host."""
     section: Callable[[Section], Iterable[Block]] | None = None

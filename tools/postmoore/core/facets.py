@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from postmoore.core.hostlist import expand_hosts
 from postmoore.core.models import AnyCase, Bytes, BytesPerSecond, Count, InputFile, Model, OneOrMore, Seconds
 
+VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")]
 Words = Annotated[tuple[str, ...], OneOrMore]
 
 
@@ -67,7 +68,7 @@ class Host(Model):
     """The host is reached only from a machine whose name matches this pattern, such as `login*`."""
     modules: Words = ()
     """Environment modules to load before each program."""
-    environment: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], str] = {}
+    environment: dict[VariableName, str] = {}
     """Variables to set for each program. Records list them, so keep secrets out."""
     launcher: str | None = None
     """The program that starts MPI ranks. Without it, `srun` on Slurm and `mpiexec` elsewhere."""
@@ -131,6 +132,20 @@ class Host(Model):
         )
 
 
+class Tier(Model):
+    """A place to write to, such as a node's own NVMe, a burst buffer or the parallel file system."""
+
+    path: str
+    """An absolute path on the nodes. Variables such as `$TMPDIR` are those of the job."""
+    shared: bool = True
+    """Whether all nodes see the same files there."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, data: Any) -> Any:
+        return {"path": data} if isinstance(data, str) else data
+
+
 class Storage(Model):
     """The file system that a target's jobs use."""
 
@@ -148,3 +163,5 @@ class Storage(Model):
     """The cores of a node that are free to compress."""
     memcpy_bandwidth: Annotated[BytesPerSecond, Field(gt=0)] | None = None
     """How fast a node copies its data into a buffer, which compressing takes the place of."""
+    tiers: dict[str, Tier] = {}
+    """What `node storage` measures, by name. A path alone stands for a shared tier."""

@@ -1,4 +1,4 @@
-"""Slurm's host lists, such as `n[1-3,7],login`."""
+"""Slurm's host lists, such as `n[1-3,7],login`, and lists of CPUs."""
 
 import itertools
 import math
@@ -60,6 +60,15 @@ def _numbers(ranges: str, text: str) -> list[str]:
         _limit(len(numbers) + len(values), text)
         numbers += [str(value).zfill(len(match[1])) for value in values]
     return numbers
+
+
+def expand_cpus(text: str) -> list[int]:
+    """The kernel's lists of CPUs, such as `0-3,8`."""
+    return [int(number) for number in _numbers(text, text)] if text.strip() else []
+
+
+def compress_cpus(cpus: Iterable[int]) -> str:
+    return _ranges([str(cpu) for cpu in set(cpus)])
 
 
 def _limit(count: int, text: str) -> None:

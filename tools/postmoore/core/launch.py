@@ -38,6 +38,7 @@ class Resources:
     nodes: int = 1
     ranks: int | None = None
     threads: int = 1
+    whole_node: bool = False  # every CPU of the node, however many that is
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ def build_command(program: Sequence[str], host: Host, resources: Resources, bind
     if resources.ranks is not None:
         launcher = launcher_of(host)
         # The process that starts the ranks may itself be a step of the job, hence --overlap.
-        for_srun = ["--overlap", "--nodes", str(resources.nodes), "--cpus-per-task", str(resources.threads)]
+        cpus = ["--whole", "--cpu-bind=none"] if resources.whole_node else ["--cpus-per-task", str(resources.threads)]
+        for_srun = ["--overlap", "--nodes", str(resources.nodes), *cpus]
         placement = for_srun if Path(launcher).name == "srun" else []
         command = [launcher, *placement, "-n", str(resources.ranks), *host.launcher_args, *command]
     if host.modules:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, ValidationError, WithJsonSchema
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
@@ -38,6 +38,8 @@ Seconds = Annotated[float, BeforeValidator(partial(parse_quantity, unit="s")), U
 BytesPerSecond = Annotated[float, BeforeValidator(partial(parse_quantity, unit="B/s")), Unit("B/s"), _TEXT_OR_NUMBER]
 Hertz = Annotated[float, BeforeValidator(partial(parse_quantity, unit="Hz")), Unit("Hz"), _TEXT_OR_NUMBER]
 Watts = Annotated[float, BeforeValidator(partial(parse_quantity, unit="W")), Unit("W"), _TEXT_OR_NUMBER]
+
+Positive = Annotated[Count, Field(ge=1)]
 
 # Lets a choice be typed in any letter case: Annotated[Literal["sum", "max"], AnyCase].
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)

@@ -19,6 +19,8 @@ from postmoore.core.records import WARNING, Record, to_lines
 from postmoore.core.runfolder import ExperimentInfo
 from postmoore.core.units import format_quantity, unit_of
 
+_MOST_COLUMNS = 20  # a single record with more is printed downwards
+
 format_option = click.option(
     "--format",
     "output_format",
@@ -67,7 +69,10 @@ def heading(name: str, info: ExperimentInfo) -> str:
         return info.metrics[name].label
     # Values and axes carry the unit themselves.
     name = re.sub(r"_(bytes_per_s|s)$", "", name)
-    return name.replace("_", " ").replace(".", " ").capitalize() if name.islower() else name
+    words = name.replace("_", " ").replace(".", " ").capitalize()
+    return (
+        re.sub(r"(?i)\b(cpu|gpu|mpi|numa)(?=s?\b)", lambda found: found[1].upper(), words) if name.islower() else name
+    )
 
 
 def spreadsheet_text(value: Any) -> Any:
@@ -88,7 +93,9 @@ def flat_fields(record: Record) -> dict[str, Any]:
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[str] = ()) -> None:
     """Never cuts or wraps a cell: a line that is too long for the terminal is better than half a number."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table = Table(
+        box=box.SIMPLE_HEAD, show_header=any(headings), show_edge=False, pad_edge=False, collapse_padding=True
+    )
     for index, title in enumerate(headings):
         widest = max((len(word) for word in [*title.split(), *(printable(row[index]) for row in rows)]), default=1)
         table.add_column(Text(title), justify="right" if title in right else "left", width=max(widest, 1))
@@ -141,7 +148,11 @@ def print_records(records: Sequence[Record], info: ExperimentInfo, output_format
         for record, remark in zip(records, remarks, strict=True)
     ]
     right = [metric.label for metric in info.metrics.values()]
-    print_table([*(heading(name, info) for name in names), "Status"], rows, right)
+    headings = [*(heading(name, info) for name in names), "Status"]
+    if len(rows) == 1 and len(headings) > _MOST_COLUMNS:
+        print_table(["", ""], list(zip(headings, rows[0], strict=True)))
+    else:
+        print_table(headings, rows, right)
     for remark, mark in marks.items():
         print(printable(f"{mark} {remark}"))
 

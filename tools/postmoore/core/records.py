@@ -2,7 +2,8 @@
 
 import gc
 import json
-from collections.abc import Iterable
+import statistics
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -51,6 +52,19 @@ class Metric(BaseModel):
         return self.sampled or not self.deterministic
 
 
+def timing(label: str) -> Metric:
+    return Metric(label=label, better="lower", deterministic=False)
+
+
+def rate(label: str) -> Metric:
+    return Metric(label=label, better="higher", deterministic=False)
+
+
+def observed(label: str, unit: str = "") -> Metric:
+    """It varies from run to run, and neither direction is better."""
+    return Metric(label=label, unit=unit, deterministic=False)
+
+
 class Result(BaseModel):
     """What a run function yields. The worker turns it into a record."""
 
@@ -70,6 +84,12 @@ class Result(BaseModel):
         if self.status != "ok" and not self.message:
             raise ValueError(f"a {self.status} result needs a message")
         return self
+
+    @classmethod
+    def of_samples(cls, samples: Mapping[str, Sequence[float]], **fields: Any) -> Self:
+        """Each metric is the median of its samples. `metrics` may add others."""
+        medians = {name: statistics.median(values) for name, values in samples.items()}
+        return cls(samples=dict(samples), metrics=medians | fields.pop("metrics", {}), **fields)
 
 
 class Record(Result):

@@ -41,6 +41,7 @@ class ExperimentInfo(_Stored):
     citations: list[str] = []
     metrics: dict[str, Metric]
     headline: list[str] = []
+    is_diagnostic: bool = False
     param_units: dict[str, str] = {}
     match: list[str] | None = None
     family: str | None = None

@@ -30,6 +30,11 @@ def median_interval(samples: Sequence[float]) -> tuple[float, float] | None:
     return ordered[rank - 1], ordered[-rank]
 
 
+def interval_of(samples: Sequence[float]) -> tuple[float, float]:
+    """That of the median, or the samples' range where they are too few."""
+    return median_interval(samples) or (min(samples), max(samples))
+
+
 def quantile_interval(ordered: Sequence[float], share: float) -> tuple[float, float]:
     """A 95% interval of a quantile of sorted samples. An end is infinite where they are too few to bound it."""
     from scipy.stats import binom  # slow to import

@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from decimal import Decimal
 
 from postmoore.core.errors import InputError, did_you_mean
@@ -30,6 +31,8 @@ _SPELLINGS: dict[str, dict[str, Decimal]] = {
     "J": _prefixed("J", _DECIMAL, _SMALL),
     "FLOP/s": _prefixed("FLOP/s", _DECIMAL),
 }
+_WORDS = {"milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns", "minutes": "min", "hours": "h"}
+_WORDS |= {"watts": "W", "joules": "J"}
 _EXAMPLES = {"": "0.001 or 1e-3", "B": "4KiB", "s": "100ns", "B/s": "12.6GB/s", "Hz": "2.1GHz", "W": "350W"}
 _QUANTITY = re.compile(r"([-+]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,4})?)\s*(\S*)", re.ASCII)
 _CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d)")
@@ -81,6 +84,35 @@ def _factor(spelling: str, unit: str, value: object) -> Decimal:
     raise InputError(f"'{value}' has no unit that converts to {unit}", fix=did_you_mean(spelling, spellings))
 
 
+def base_unit(spelling: str) -> tuple[float, str]:
+    """`base_unit("ms")` is (0.001, "s"). A unit that is not known stands for itself."""
+    tidy = spelling.translate(_LOOK_ALIKES).replace(" ", "")
+    tidy = re.sub(r"(?i)/sec(ond)?s?$", "/s", tidy.removeprefix("1") if tidy.startswith("1/") else tidy)
+    tidy = re.sub(r"(?i)(?<=\w)bytes?(?=$|/s)|^bytes?(?=/s)", "B", tidy)
+    tidy = re.sub(r"(?i)^([kMGTPE]?)(flops?(/s)?|f/s)$", lambda found: f"{found[1].upper()}FLOP/s", tidy)
+    tidy = re.sub(r"(?i)^([mun]?)sec(ond)?s?$", lambda found: f"{found[1].lower()}s", tidy)
+    tidy = _WORDS.get(tidy.casefold(), tidy)
+    for exactly in (True, False):
+        for unit, spellings in _SPELLINGS.items():
+            with suppress(InputError):
+                if unit != "×" and (tidy in spellings or not exactly):
+                    return float(_factor(tidy, unit, spelling)), unit
+    return 1.0, "×" if tidy in ("x", "×") else tidy if tidy.endswith("/s") else spelling.strip()
+
+
+def is_known_unit(spelling: str) -> bool:
+    return bool(spelling) and (base_unit(spelling)[1] in _SPELLINGS or spelling == "dB")
+
+
+def unit_in_name(name: str) -> tuple[str, str]:
+    """Splits `time_ms` or `bandwidth_MB_s` into a name and a unit. Base units are left to `unit_of`."""
+    found = re.fullmatch(r"(?:(.*?)_)?([A-Za-z]{2,7})((?:_per)?_s(?:ec)?)?", name)
+    if not found or found[2] in ("min", "bytes", "flop", "hz", "db"):
+        return name, ""
+    unit, in_capitals = (start + "/s" * bool(found[3]) for start in (found[2], found[2].upper()))
+    return (found[1] or name, unit) if is_known_unit(unit) or is_known_unit(in_capitals) else (name, "")
+
+
 _SI_STEPS = [(10.0 ** (3 * power), prefix) for power, prefix in enumerate("fpnµm kMGTPE", start=-5)]
 
 
@@ -115,8 +147,15 @@ def format_quantity(value: float, unit: str = "", digits: int = 4) -> str:
     return f"{number}{name}" if name in ("", "×", "%") else f"{number} {name}"
 
 
+_SUFFIXES = {"_bytes_per_s": "B/s", "_flop_per_s": "FLOP/s", "_per_s": "/s", "_bytes": "B", "_s": "s"}
+_SUFFIXES |= {"_hz": "Hz", "_w": "W", "_j": "J", "_db": "dB"}
+
+
 def unit_of(name: str) -> str:
     """The base unit that a metric's or parameter's suffix names."""
-    suffixes = {"_bytes_per_s": "B/s", "_flop_per_s": "FLOP/s", "_per_s": "/s", "_bytes": "B", "_s": "s"}
-    suffixes |= {"_hz": "Hz", "_w": "W", "_j": "J", "_db": "dB"}
-    return next((unit for suffix, unit in suffixes.items() if name.endswith(suffix)), "")
+    return next((unit for suffix, unit in _SUFFIXES.items() if name.endswith(suffix)), "")
+
+
+def suffix_of(unit: str) -> str:
+    known = next((suffix for suffix, own in _SUFFIXES.items() if own == unit), "")
+    return known or ("_per_s" if unit.endswith("/s") else "")

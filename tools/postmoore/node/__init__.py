@@ -1,1 +1,1 @@
-"""What a node is, and what it can do."""
+"""What a node really is: its parts, memory, noise, affinity masks and storage."""

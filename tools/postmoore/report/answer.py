@@ -116,17 +116,17 @@ def _headlines(run: Run, comparisons: list[Comparison]) -> Grid:
     return Grid("Targets against the baseline", *with_origins(headings, rows), note)
 
 
-def _by_target(comparisons: list[Comparison]) -> dict[tuple[str, str], list[Comparison]]:
+def _by_target(run: Run, comparisons: list[Comparison]) -> dict[tuple[str, str], list[Comparison]]:
     """Each experiment counts once, with its first headline metric."""
     found: dict[tuple[str, str], dict[str, Comparison]] = {}
     for each in comparisons:
-        if each.baseline and each.gains:
+        if each.baseline and each.gains and not run.info.experiments[each.experiment].is_diagnostic:
             found.setdefault((each.target, each.baseline), {}).setdefault(each.experiment, each)
     return {place: list(own.values()) for place, own in found.items()}
 
 
 def _overall(run: Run, comparisons: list[Comparison]) -> Iterator[Paragraph]:
-    for (target, baseline), own in _by_target(comparisons).items():
+    for (target, baseline), own in _by_target(run, comparisons).items():
         if len(own) < 2 and not run.info.baseline:
             continue
         worst = min(own, key=lambda each: min(each.gains))
@@ -147,7 +147,7 @@ def _overall(run: Run, comparisons: list[Comparison]) -> Iterator[Paragraph]:
 
 def _value_for_money(run: Run, comparisons: list[Comparison]) -> Iterator[Grid]:
     rows: list[list[Cell]] = []
-    for (target, baseline), own in _by_target(comparisons).items():
+    for (target, baseline), own in _by_target(run, comparisons).items():
         mine, theirs = (run.info.targets.get(name, {}) for name in (target, baseline))
         shares = [mine[key] / theirs[key] if mine.get(key) and theirs.get(key) else None for key in ("price", "power")]
         if mine.get("currency") != theirs.get("currency"):

@@ -48,6 +48,7 @@ def _describe(entry: Entry, expansion: Expansion) -> ExperimentInfo:
         citations=list(experiment.citations),
         metrics=experiment.described_metrics(),
         headline=list(experiment.headline),
+        is_diagnostic=experiment.is_diagnostic,
         param_units={name: unit for name, unit in units.items() if unit},
         match=None if experiment.match is None else list(experiment.match),
         family=experiment.family,

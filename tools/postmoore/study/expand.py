@@ -243,7 +243,10 @@ class _Expander:
 
     def _declare(self, entry: Entry, experiment: Experiment, params: Params) -> None:
         """Collects the metrics and coordinates of a kind whose parameters define them."""
-        own = experiment.specialised(params)
+        try:
+            own = experiment.specialised(params)
+        except InputError as error:
+            raise error if error.file else error_at(entry.name, error.cause, error.fix) from None
         known = self.result.experiments.setdefault(entry.name, own)
         if known is own:
             return

@@ -54,7 +54,7 @@ def _run_worker(job: Job) -> str:
         slurm.remember_allocation()
         options = ("--mpi=none", *slurm.step_options(host))
         host = host.model_copy(update={"launcher": "srun", "launcher_args": options})
-        resources = Resources(ranks=1, threads=resources.threads)
+        resources = Resources(ranks=1, threads=resources.threads, whole_node=point.resources.whole_node)
     inputs = [path for task in job.tasks for path in (*task.point.files(), *task.point.output_folders())]
     try:
         outcome = launch(

@@ -6,7 +6,7 @@ from typing import Any
 
 from postmoore.core.errors import InputError, did_you_mean
 from postmoore.core.experiment import Experiment
-from postmoore.core.models import keys_of
+from postmoore.core.models import is_list, keys_of
 from postmoore.core.records import NODE
 from postmoore.core.targets import Target
 from postmoore.core.units import parse_quantity, unit_of
@@ -27,6 +27,7 @@ def read_conditions(
     """Converts each value to what a record would hold.
 
     `settings` has the experiment's `set` keys, each with a target that has the field. `more` are further names.
+    One that is also a list among the parameters means a row's value, and not the list.
     """
     names = keys_of(experiment.params)
     conditions: Conditions = {}
@@ -36,7 +37,7 @@ def read_conditions(
         elif key in settings:
             values = value if isinstance(value, list) else [value]
             conditions[str(key)] = [settings[key].with_settings({key: item}).setting(key) for item in values]
-        elif key in names:
+        elif key in names and not (key in more and is_list(experiment.params.model_fields[names[key]])):
             conditions[names[key]] = param_conditions(experiment.params, names[key], value)
         elif key in more and experiment.user_params and key != NODE:
             conditions[str(key)] = [as_typed(item) for item in as_list(value)]

@@ -62,8 +62,8 @@ def plugin_resources(host: Host, needs: Resources, minutes: int, timed: bool) ->
         "nodes": needs.nodes,
         "tasks": needs.ranks or 1,
         "cpus_per_task": needs.threads,
-        # With `mpi`, the plugin starts the runner once and leaves the ranks to it.
-        "mpi": "srun" if (needs.ranks or 1) > 1 else None,
+        # With `mpi`, the plugin starts the runner once and leaves the ranks, or all the node's CPUs, to it.
+        "mpi": "srun" if (needs.ranks or 1) > 1 or needs.whole_node else None,
     }
     # Zero leaves the memory to the site's default, where Snakemake would guess 1 GB.
     return {name: value for name, value in resources.items() if value} | {

@@ -88,7 +88,7 @@ def command_of(point: Point) -> list[str]:
     words, arguments = ["postmoore", *point.kind.split(".", 1)], []
     for name, value in point.values.items():
         is_input = name in point.sources or any(path == value for path, _ in point.inputs.values())
-        value = point.params[name] if is_input else value
+        value = point.params[name] if is_input or name == experiment.argument else value
         flag = f"--{name.replace('_', '-')}"
         if isinstance(point.params.get(name), bool):
             words.append(flag if point.params[name] else f"--no-{flag[2:]}")

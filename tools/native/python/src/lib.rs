@@ -1,12 +1,14 @@
 //! `postmoore._native`: thin bindings, one submodule for each engine. The logic lives in the engines' crates.
 
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 
 mod codecs;
 mod collectives;
 mod compress;
 mod gate;
 mod noc;
+mod node;
 mod planes;
 mod similarity;
 
@@ -21,9 +23,11 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     add_engine(module, "compress", compress::register)?;
     add_engine(module, "gate", gate::register)?;
     add_engine(module, "noc", noc::register)?;
+    add_engine(module, "node", node::register)?;
     add_engine(module, "planes", planes::register)?;
     add_engine(module, "similarity", similarity::register)?;
-    Ok(())
+    // The program that measures a user's command. build.rs compiles it.
+    module.add("METER", PyBytes::new(module.py(), include_bytes!(concat!(env!("OUT_DIR"), "/meter"))))
 }
 
 fn add_engine(

@@ -1,0 +1,56 @@
+"""Triad against a C loop, and storage against fio. It needs cc and fio, and writes 256 MiB in the current folder."""
+
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from pairs import print_figures, ratio
+
+from postmoore import _native
+from postmoore.node.storage_ranks import Job, Rank
+from postmoore.node.topology import allowed_cpus, spread
+
+LENGTH, ROUNDS, SIZE, BLOCK = 2**24, 5, 2**28, 2**22
+
+
+def our_triad(cpus: list[int]) -> float:
+    return 24 * LENGTH / statistics.median(_native.node.stream_seconds(cpus, LENGTH // len(cpus), 1 + ROUNDS)[7::4])
+
+
+def c_triad(program: Path, cpus: list[int]) -> float:
+    variables = {"OMP_NUM_THREADS": str(len(cpus)), "OMP_PLACES": ",".join(f"{{{cpu}}}" for cpu in cpus)}
+    output = subprocess.check_output([program, str(LENGTH), str(ROUNDS)], env=os.environ | variables)
+    return statistics.median(map(float, output.split()))
+
+
+def our_storage(folder: Path, phase: str) -> float:
+    answer = Rank(Job(f"{folder}/ours", True, False, SIZE, BLOCK, rounds=1, ranks=1, launcher=None), None).measure()
+    return SIZE / answer["rounds"][0][0][f"{phase}_s"]
+
+
+def fio(folder: Path, phase: str) -> float:
+    """A new file, written in sequence and synced, and read after it has left the page cache."""
+    common = ["fio", "--output-format=json", f"--filename={folder}/fio", f"--size={SIZE}", f"--bs={BLOCK}"]
+    write = ["--name=write", "--rw=write", "--end_fsync=1", "--fallocate=none", "--create_on_open=1"]
+    read = ["--name=read", "--rw=read", "--invalidate=1", "--fadvise_hint=0"]
+    jobs = {name: subprocess.check_output([*common, *own]) for name, own in (("write", write), ("read", read))}
+    (folder / "fio").unlink()
+    return json.loads(jobs[phase])["jobs"][0][phase]["bw_bytes"]
+
+
+with tempfile.TemporaryDirectory(dir=".") as name:
+    folder, rows = Path(name).absolute(), []
+    source = Path(__file__).with_name("triad.c")
+    subprocess.run(["cc", "-O3", "-march=native", "-fopenmp", source, "-o", folder / "triad"], check=True)
+    for cpus in (spread(allowed_cpus())[:1], spread(allowed_cpus())):
+        found = ratio(partial(our_triad, cpus), partial(c_triad, folder / "triad", cpus), 21)
+        what = f"Triad over a C loop ({found.bottom / 1e9:.1f} GB/s), threads: {len(cpus)}"
+        rows.append((what, found, "0.95 to 1.05"))
+    for phase in ("write", "read"):
+        found = ratio(partial(our_storage, folder, phase), partial(fio, folder, phase), 21)
+        rows.append((f"Sequential {phase} over fio's ({found.bottom / 1e9:.2f} GB/s)", found, "0.9 to 1.1"))
+    print_figures(rows)

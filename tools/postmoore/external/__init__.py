@@ -1,0 +1,1 @@
+"""Results that come from outside postmoore: the site's own programs, and vendors' tables."""

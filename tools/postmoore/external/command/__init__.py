@@ -1,0 +1,1 @@
+"""Run any program of your own as a benchmark."""

@@ -1,0 +1,43 @@
+"""What a user's program and a vendor's table have in common, so that their figures can be compared."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from postmoore.core.blocks import Block, Chart, case_of, line_chart, varying
+from postmoore.core.records import Record
+
+FAMILY = "external"
+PLACEMENT = ("benchmark", "ranks", "threads", "nodes")
+
+_MOST_BARS = 40
+_MOST_CHARTS = 6
+
+
+def usual_direction(unit: str) -> Literal["lower", "higher"] | None:
+    if unit in ("s", "J", "W"):
+        return "lower"
+    return "higher" if unit.endswith("/s") else None
+
+
+def charts(records: Sequence[Record], metrics: Sequence[str], ignored: Sequence[str] = ()) -> Iterator[Block]:
+    """Curves where a positive number is swept, and bars elsewhere."""
+    for metric in metrics[:_MOST_CHARTS]:
+        own = [record for record in records if metric in record.metrics]
+        names = [name for name in varying(own) if name not in ("repeat", *ignored)]
+        counts = {name: len({r.params[name] for r in own}) for name in names if all(_is_size(r, name) for r in own)}
+        if counts:
+            values = [record.metrics[metric] for record in own]
+            is_wide = min(values) > 0 and max(values) > 30 * min(values)
+            x = max(counts, key=counts.__getitem__)
+            yield line_chart(f"Against {x.replace('_', ' ')}", own, x, metric, is_wide, ignored)
+        elif 1 < len(own) <= _MOST_BARS:
+            encoding = {
+                "x": {"field": metric, "type": "quantitative", "stack": None},
+                "y": {"field": "case", "type": "nominal", "title": None, "sort": None, "axis": {"labelLimit": 320}},
+            }
+            rows = [{"case": case_of(record, varying(own)), metric: record.metrics[metric]} for record in own]
+            yield Chart("Side by side", {"mark": "bar", "encoding": encoding}, own, rows)
+
+
+def _is_size(record: Record, name: str) -> bool:
+    return type(record.params.get(name)) in (int, float) and record.params[name] > 0

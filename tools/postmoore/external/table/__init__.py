@@ -1,0 +1,1 @@
+"""Take a vendor's figures from a CSV or xlsx table."""

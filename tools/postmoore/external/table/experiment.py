@@ -1,0 +1,88 @@
+"""import: a table's rows as records, and their section."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from postmoore.core.blocks import Block, Finding, Section, Table, grouped, varying
+from postmoore.core.context import Context
+from postmoore.core.errors import InputError, did_you_mean
+from postmoore.core.experiment import Experiment
+from postmoore.core.records import Label, Result
+from postmoore.core.targets import Target
+from postmoore.external import figures
+from postmoore.external.table.params import ImportParams
+from postmoore.external.table.reader import Line, read_table
+
+_UNSTATED = "unstated"
+_SYSTEM = "system"
+
+
+def specialise(params: ImportParams) -> Experiment:
+    table = read_table(params)
+    if not table.lines:
+        raise InputError("holds no figure", file=params.file)
+    settings = tuple(dict.fromkeys(name for line in table.lines for name in line.settings))
+    settings += (_SYSTEM,) if table.lines[0].target is not None else ()
+    return replace(
+        EXPERIMENT,
+        metrics=table.metrics,
+        headline=tuple(table.metrics)[:5],
+        coordinates=settings,
+        match=(*figures.PLACEMENT, *settings),
+        columns=(*settings, *table.metrics),
+    )
+
+
+def _lines_of(lines: list[Line], params: ImportParams, target: Target) -> list[Line]:
+    """A column `target` gives each of the study's targets its own rows."""
+    if lines[0].target is None:
+        return lines
+    if target.name == _UNSTATED:
+        return [replace(line, settings={_SYSTEM: line.target} | line.settings) for line in lines]
+    if own := [line for line in lines if str(line.target).casefold() == target.name.casefold()]:
+        return own
+    fix = did_you_mean(target.name, [line.target for line in lines])
+    raise InputError(f"has no row for the target '{target.name}'", file=params.file, fix=fix)
+
+
+def check(params: ImportParams, target: Target) -> None:
+    _lines_of(read_table(params).lines, params, target)
+
+
+def run(params: ImportParams, context: Context) -> Iterator[Result]:
+    table = read_table(params)
+    for line in _lines_of(table.lines, params, context.target):
+        labels: dict[str, Label] = {"line": line.number, "note": line.remark, "footnotes": table.footnotes}
+        yield Result(params=line.settings, metrics=line.figures, labels={k: v for k, v in labels.items() if v})
+
+
+def section(results: Section) -> Iterator[Block]:
+    records = list(results.records)
+    metrics = list(dict.fromkeys(name for record in records for name in record.metrics))
+    settings = [name for record in records for name in record.params if name not in ImportParams.model_fields]
+    for first, *_ in grouped((record for record in records if "footnotes" in record.labels), ["file"]):
+        yield Finding(f"Below the table in {first.params['file']} stands: {first.labels['footnotes']}")
+    yield from figures.charts(records, metrics)
+    yield Table.of("The figures as stated", records, ["target", *varying(records), *settings, *metrics, "note"])
+
+
+EXPERIMENT = Experiment(
+    title="Figures from a vendor's table",
+    params=ImportParams,
+    run="postmoore.external.table.experiment:run",
+    check="postmoore.external.table.experiment:check",
+    specialise="postmoore.external.table.experiment:specialise",
+    section=section,
+    origin="imported",
+    metrics={},
+    unrecorded=("by", "higher", "lower", "units", "decimal"),
+    match=figures.PLACEMENT,
+    family=figures.FAMILY,
+    default_target=_UNSTATED,
+    argument="file",
+    example="postmoore import offer.xlsx --by Nodes",
+    method=(
+        "The figures are the table's own, converted to base units. Nothing was measured or checked. A table gives no "
+        "spread, so each figure counts as exact."
+    ),
+)
