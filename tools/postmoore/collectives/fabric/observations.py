@@ -67,6 +67,8 @@ def gather(records: Sequence[Record], params: FitParams, fabric: Fabric, target:
         cause = f"a fit needs at least 4 measured, imported or published points, and there are {len(points)}"
         fix = "; ".join(remarks) or f"It reads the latency of {', '.join(params.collectives)}"
         raise InputError(cause, fix=f"{fix}.")
+    if busy := sum(record.get("busy_cores") is True for record in usable):
+        remarks.append(f"{busy} of the records shared their cores with other work")
     if any(not record.get("nodes") for record in usable):
         remarks.append("where a record gives no nodes, each rank is taken to have its own")
     if any(not record.get("offload") and not record.get("ran_on") for record in usable) and not params.assume:

@@ -13,7 +13,7 @@ from postmoore.core.context import Context
 from postmoore.core.errors import InputError
 from postmoore.core.experiment import Experiment
 from postmoore.core.models import InputRecords, Params
-from postmoore.core.records import Record, Result, read_records
+from postmoore.core.records import WARNING, Record, Result, read_records
 from postmoore.core.targets import Target
 
 _QUARTILES = {"min": "Minimum", "q1": "Lower quartile", "median": "Median", "q3": "Upper quartile", "max": "Maximum"}
@@ -114,8 +114,9 @@ def section(results: Section) -> Iterator[Block]:
     first = [record for record in records if not record.get("osts")]
     if alone := {record.get("source") for record in first if record.get("single_node")}:
         yield Finding(f"The figures of {', '.join(sorted(alone))} come from one node, and say nothing about a network.")
-    if outside := sum(record.get("extrapolated") is True for record in records):
-        yield Finding(f"{outside} of the modelled figures are extrapolated.", level="warning")
+    for own in grouped((record for record in records if record.get(WARNING)), ["source"]):
+        text = f"{len(own)} of the figures of {own[0].get('source')} carry a warning, such as: {own[0].get(WARNING)}."
+        yield Finding(text, level="warning")
     yield from curves("Latency of allreduce", first, "message_bytes", "latency_s")
     yield _side_by_side("Table 1: latency by size", first, ["message_bytes"])
     yield _side_by_side("Table 2: communicators of 8 ranks at once", second, ["message_bytes", "osts", "communicators"])

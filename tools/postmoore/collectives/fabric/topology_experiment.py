@@ -61,7 +61,9 @@ def section(results: Section) -> Iterator[Block]:
         yield Finding(
             f"The cheapest for {own[0].params['dragonflies']:,} nodes is the {own[0].get('shape')}, at $",
             Value(own[0], "cost_per_node_usd"),
-            " a node.",
+            " a node. Under uniform traffic and minimal routing its nodes can send ",
+            Value(own[0], "uniform_minimal_throughput"),
+            " of their links' rate.",
         )
     if len(listed := [record for record in records if "design" in record.params]) > 1:
         axes = {"x": "cost_per_node_usd", "y": "uniform_minimal_throughput"}
