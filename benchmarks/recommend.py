@@ -1,6 +1,6 @@
 """`compress recommend` on the real files: against an exhaustive search, and against what `apply` then writes.
 
-The argument is --readers. With `filters`, the exhaustive search takes far longer than three minutes.
+The arguments are --readers and the files. With `filters`, the exhaustive search takes minutes for each variable.
 """
 
 import sys
@@ -23,7 +23,7 @@ from postmoore.core.targets import build_target
 
 readers, random = (sys.argv[1:] or ["stock"])[0], np.random.default_rng(0)
 codecs, excess, misses, trials, sizes = codecs_for(readers, "netcdf"), [], [], [], []
-for path in array_files([FOLDER]):
+for path in array_files([FOLDER / name for name in sys.argv[2:]] or [FOLDER]):
     params = RecommendParams(files=[path], readers=readers)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

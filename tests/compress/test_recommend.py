@@ -107,7 +107,7 @@ def test_it_is_lossless_where_nothing_passes_and_for_the_grid(tmp_path):
 
 
 def test_an_unseen_file_that_fails_tightens_the_one_bound(tmp_path):
-    write_weather(tmp_path / "in" / "large.nc", steps=200)
+    write_weather(tmp_path / "in" / "large.nc", steps=60)
     write_weather(tmp_path / "in" / "calm.nc", steps=1, roughness=0.002)
     write(tmp_path / "in" / "broken.nc", "cut short")
     recommend(tmp_path, tmp_path / "in" / "large.nc")
@@ -149,3 +149,10 @@ def test_the_interval_holds_the_factor_where_large_files_compress_unlike_small_o
     ]
     assert sum(own["disk_factor_lower"] <= truth <= own["disk_factor_upper"] for own in guesses) >= 9
     assert np.mean([1 / own["disk_factor"] for own in guesses]) == pytest.approx(1 / truth, rel=0.08)
+
+
+def test_neither_the_plan_nor_the_results_go_over_the_input(tmp_path):
+    before = write_weather(tmp_path / "a.nc").read_bytes()
+    assert "holds data" in postmoore("compress", "recommend", ".", "-o", "a.nc", cwd=tmp_path, status=2).stderr
+    assert "inside an input" in postmoore("compress", "recommend", ".", "--results", "r", cwd=tmp_path, status=2).stderr
+    assert (tmp_path / "a.nc").read_bytes() == before

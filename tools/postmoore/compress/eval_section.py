@@ -144,7 +144,7 @@ def _family(record: Record) -> str:
 
 
 def _check(record: Record) -> str:
-    is_as_it_comes = record.params["codec"] in (*codecs.OUTSIDE_LOSSY, *codecs.LOSSLESS)
+    is_as_it_comes = record.params["codec"] in (*codecs.OUTSIDE_LOSSY, *codecs.LOSSLESS, *codecs.PLANES)
     return "broken" if not _is_sound(record) else "kept" if is_as_it_comes else "guaranteed"
 
 

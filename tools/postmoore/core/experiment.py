@@ -20,6 +20,7 @@ class Export:
     artifact: str
     help: str
     turns_on: str | None = None  # a yes-or-no parameter without which the artifact is not made
+    is_text: bool = False  # then it never replaces a binary file, such as one of an input folder
 
 
 @dataclass(frozen=True, kw_only=True)

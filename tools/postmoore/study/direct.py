@@ -85,7 +85,11 @@ def _run(kind: str, results: Path | None, output_format: str, **given: Any) -> N
     for export, path in exports.items():
         if path.resolve() in taken:
             raise InputError("is an input or another output", file=path, fix=f"Give {export.flags[0]} another name.")
+        if export.is_text and _is_binary(path):
+            raise InputError("is there already, and holds data", file=path, fix=f"Give {export.flags[0]} another name.")
         taken.add(path.resolve())
+    if results and any(results.resolve().is_relative_to(path) for path in taken if path.is_dir()):
+        raise InputError("lies inside an input, which the run would change", file=results, fix="Choose another folder.")
     with ExitStack() as cleanup:
         folder = results or Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="postmoore-")))
         # A command that is typed again is meant to run again.
@@ -106,6 +110,13 @@ def _run(kind: str, results: Path | None, output_format: str, **given: Any) -> N
         for export, path in exports.items():
             _export(run, plan.store, export, path)
     sys.exit(int(has_failed))
+
+
+def _is_binary(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"\0" in file.read(4096)
 
 
 def _run_jobs(plan: Plan) -> None:

@@ -77,6 +77,7 @@ def run(params: ApplyParams, context: Context) -> Iterator[Result]:
     number, parts = map(int, (params.part or "1/1").split("/"))
     receipts, kept = [], 0
     output.mkdir(parents=True, exist_ok=True)
+    manifest.write_manifest(output, names)
     for name in names[number - 1 :: parts]:
         receipt, is_new = _take_up(name, places[name], plan, params)
         if receipt["status"] == "ok":

@@ -70,7 +70,15 @@ EXPERIMENT = Experiment(
     coordinates=("codec", "quality", "measured_on"),
     argument="records",
     columns=(
-        *("codec", "quality", "compression_factor", "compress_bytes_per_s", "write_break_even_bytes_per_s"),
+        *(
+            "nodes",
+            "threads",
+            "codec",
+            "quality",
+            "compression_factor",
+            "compress_bytes_per_s",
+            "write_break_even_bytes_per_s",
+        ),
         *("plain_write_s", "write_s", "write_pays_from_nodes", "write_pays_from_threads", "plain_read_s", "read_s"),
         "saving_percent",
     ),

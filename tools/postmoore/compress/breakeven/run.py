@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from postmoore.compress.breakeven.experiment import BreakEvenParams
 from postmoore.compress.breakeven.model import Route, fewest_threads, threaded
@@ -77,10 +78,10 @@ def run(params: BreakEvenParams, context: Context) -> Iterator[Result]:
             metrics |= {f"{way}_pays_from_nodes": from_nodes, f"{way}_pays_from_threads": from_threads}
             notes += [f"{way} pays on no number of nodes"] * (from_nodes is None)
         notes += ["without storage.memcpy_bandwidth, a plain copy counts as free"] * (not storage.memcpy_bandwidth)
-        labels: dict[str, str | bool] = {"write_pays": (metrics["write_speedup"] or 0) > 1}
+        labels: dict[str, Any] = {"write_pays": (metrics["write_speedup"] or 0) > 1, "nodes": nodes, "threads": threads}
         labels |= {name: text for name, text in ((WARNING, codec.warning), ("note", "; ".join(notes))) if text}
         yield Result(
-            params=codec.row | {"nodes": nodes, "threads": threads},
+            params=codec.row,
             metrics={name: value for name, value in metrics.items() if value is not None},
             labels=labels,
         )

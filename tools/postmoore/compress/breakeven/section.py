@@ -42,13 +42,13 @@ def section(results: Section) -> Iterator[Block]:
         shown += [f"{way}_speedup", f"{way}_pays_from_nodes", f"{way}_pays_from_threads", WARNING]
         note = "The nodes are for the threads of the row, and the threads for its nodes. The target may have fewer."
         own = [record for record in records if f"{way}_s" in record.metrics]
-        yield Table.of(f"Time to {way}", own, [*head, *shown], note, folded=way == "read" or len(own) > 24)
+        yield Table.of(f"Time to {way}", own, [*head, *shown], note, folded=way == "read" or len(own) > 40)
     saved = ["compression_factor", "saving_percent", "saved_bytes", "effective_capacity_bytes", "note"]
     yield Table.of("Storage saved", records, [*head, *saved], folded=True)
 
 
 def _case(record: Record) -> str:
-    nodes, threads = record.params["nodes"], record.params["threads"]
+    nodes, threads = record.get("nodes"), record.get("threads")
     return f"{record.target} with {nodes:,} node{'s' * (nodes > 1)} of {threads} thread{'s' * (threads > 1)}"
 
 

@@ -65,7 +65,7 @@ class RecommendParams(ReadOptions, Quality, Thresholds, _Goal, Sampling):
 
 
 TOTAL_METRICS = {
-    "files": Metric(label="Files"),
+    "file_count": Metric(label="Files"),
     "disk_bytes": Metric(label="On disk now"),
     "predicted_bytes": Metric(label="Predicted size", better="lower"),
     "saving_percent": share_metric("Saving"),
@@ -85,7 +85,7 @@ FORECAST_METHOD = (
 )
 
 EXPERIMENT = Experiment(
-    title="For each variable, the smallest output that keeps the science, as a plan for `compress apply`",
+    title="For each variable, the smallest output that keeps the science, as a plan to apply",
     params=RecommendParams,
     run="postmoore.compress.recommend.run:recommend",
     check="postmoore.compress.recommend.run:check",
@@ -94,6 +94,7 @@ EXPERIMENT = Experiment(
     packages=(*PACKAGES, "scipy"),
     metrics={
         "compression_factor": Metric(label="Compression factor", unit="×", better="higher"),
+        "original_bytes": Metric(label="Uncompressed size"),
         "lossless_factor": Metric(label="Lossless factor", unit="×", better="higher"),
         "max_abs_error": Metric(label="Max. absolute error", better="lower"),
         "psnr_db": Metric(label="PSNR", better="higher"),
@@ -108,7 +109,7 @@ EXPERIMENT = Experiment(
     coordinates=("variable",),
     product="plan",
     argument="files",
-    exports=(Export(("-o", "--output"), "plan", "The plan to write, a YAML file."),),
+    exports=(Export(("-o", "--output"), "plan", "The plan to write, a YAML file.", is_text=True),),
     columns=(
         *("variable", "codec", "setting", "compression_factor", "lossless_factor", "max_abs_error"),
         *("unseen_files", "unseen_failures", "disk_bytes", "predicted_bytes", "saving_percent"),

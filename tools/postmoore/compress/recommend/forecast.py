@@ -149,7 +149,7 @@ def total_of(found: Forecast, notes: Sequence[str] = ()) -> Result:
     """The first plan is the one in question, and the second its lossless twin."""
     draws, (fraction, lossless) = found.fractions[0], map(statistics.fmean, found.fractions)
     metrics: dict[str, float] = {
-        "files": found.files,
+        "file_count": found.files,
         "disk_bytes": found.disk_bytes,
         "sampled_bytes": found.read_bytes,
     }
@@ -167,6 +167,8 @@ def total_of(found: Forecast, notes: Sequence[str] = ()) -> Result:
             "disk_factor_lower": 1 / fraction / reach,
             "disk_factor_upper": reach / fraction,
         }
+        if reach > 1.05:
+            notes = [*notes, f"the size is uncertain by {reach - 1:.0%}: four times the --budget would halve that"]
     labels = {"note": "; ".join(notes)} if notes else {}
     if found.damaged:
         labels[WARNING] = (

@@ -38,7 +38,8 @@ def estimate(params: EstimateParams, context: Context) -> Iterator[Result]:
     plan = read_plan(params.plan) if params.plan else Plan()
     lossless = plan.model_copy(update={"variables": {name: entry.exact() for name, entry in plan.variables.items()}})
     random = np.random.default_rng(context.seed)
-    total = total_of(forecast(array_files(params.files), [plan, lossless], params, params.budget, random))
+    predicted = forecast(array_files(params.files), [plan, lossless], params, params.budget, random)
+    total = total_of(predicted, _over_budget(predicted.read_bytes, params.budget))
     yield total.model_copy(update={"params": {}})
 
 
@@ -81,8 +82,8 @@ def recommend(params: RecommendParams, context: Context) -> Iterator[Result]:
         searched += sum(piece.stored.nbytes for piece in final.pieces)
         remarks[name] = f"factor {final.factor:.3g}; " + (reason or f"lossless {lossless.factor:.3g}")
         tried += _trial_rows(name, outcome)
-        if known.is_data:
-            yield _row(name, outcome, final, lossless, reason, unseen, params)
+        counts = unseen | ({"original_bytes": sum(known.sizes.values())} if len(found.opened) == len(files) else {})
+        yield _row(name, outcome, final, lossless, reason, counts, params)
     settings = params.model_dump(include={*Thresholds.model_fields, "readers", "to", "chunks", "pass_share"})
     plan = Plan(**settings, tests=params.chosen_tests, variables=chosen)
     (context.folder / "plan.yaml").write_text(plan_text(plan, remarks), encoding="utf-8")
@@ -114,7 +115,7 @@ def _fit_and_check(
         if entry.is_lossy and not meets(try_entry(entry, own, codecs, params), params):
             outcome, failures = search(seen, codecs, params), failures + 1
     final = outcome.best if outcome.best.pieces is seen else try_entry(outcome.best.entry, seen, codecs, params)
-    counts: dict[str, float] = {"files": len(by_file)}
+    counts: dict[str, float] = {"file_count": len(by_file)}
     return outcome, final, counts | ({"unseen_files": checked, "unseen_failures": failures} if checked else {})
 
 
@@ -141,7 +142,7 @@ def _row(
         labels["note"] = (
             f"lossless: {reason or ('no loss that passes is smaller' if passes else 'no lossy setting passes')}"
         )
-    if params.factor is not None and final.factor < params.factor:
+    if params.factor is not None and final.factor < params.factor and not reason:
         labels[WARNING] = f"does not reach a factor of {params.factor:g}"
     if counts.get("unseen_failures") and entry.is_lossy:
         labels["note"] = "files that the search had not seen made this bound tighter, and others may fail it too"
@@ -170,12 +171,14 @@ def _trial_rows(name: str, outcome: Search) -> list[dict[str, Any]]:
     ]
 
 
+def _over_budget(read: int, budget: int) -> list[str]:
+    return [f"{show(read, 'B')} were read, as the smallest useful sample passes the budget"] * (read > budget)
+
+
 def _notes(found: Catalogue, files: int, read: int, codecs: Sequence[str], params: RecommendParams) -> list[str]:
-    notes = []
+    notes = _over_budget(read, params.budget)
     if len(found.opened) < files:
         notes.append(f"variable names are those of {len(found.opened):,} of the files, and any others stay lossless")
-    if read > params.budget:
-        notes.append(f"{show(read, 'B')} were read, as whole time steps and chunks do not fit the budget")
     if params.readers == "any" and "predictive" not in codecs:
         notes.append("postmoore's own codec needs --to zarr")
     return notes

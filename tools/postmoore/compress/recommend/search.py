@@ -85,6 +85,9 @@ def try_entry(entry: Entry, pieces: Sequence[Piece], codecs: Sequence[str], goal
         trial.verdicts.add(piece.steps, piece.field.decode(back).values)
         if "rmse" in errors:
             by_file.setdefault(piece.field.path, []).append((found.low, found.high, found.valid_points, errors["rmse"]))
+        if goal.factor is None and goal.pass_share == 1 and trial.verdicts.failed():
+            by_file.clear()  # one step settles it, and a part of a file says nothing of its PSNR
+            break
     for own in by_file.values():
         lows, highs, counts, rmses = np.array(own).T
         if rmses.max() > 0:

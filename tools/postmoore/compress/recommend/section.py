@@ -27,27 +27,30 @@ def savings(results: Section) -> Iterator[Block]:
     for total in totals[:_MOST_DRAWN]:
         which = _which(total, totals)
         yield Finding(
-            *(
-                f"With {which}, the plan" if which else "The plan",
-                " takes ",
-                Value(total, "disk_bytes"),
-                " on disk to ",
-            ),
-            *(Value(total, "predicted_bytes"), ", a saving of ", Value(total, "saving_percent")),
+            f"With {which}, the plan shrinks the " if which else "The plan shrinks the ",
+            *(Value(total, "disk_bytes"), " now on disk to ", Value(total, "predicted_bytes")),
+            *(", a saving of ", Value(total, "saving_percent")),
             *(". Without loss the saving is ", Value(total, "lossless_saving_percent"), "."),
         )
-    shown = ["files", "disk_bytes", "predicted_bytes", "saving_percent", "lossless_bytes", "lossless_saving_percent"]
+    shown = [
+        "file_count",
+        "disk_bytes",
+        "predicted_bytes",
+        "saving_percent",
+        "lossless_bytes",
+        "lossless_saving_percent",
+    ]
     shown += ["disk_factor", "disk_factor_lower", "disk_factor_upper", "sampled_bytes", "note", WARNING]
     note = "An interval is given where the archive was sampled."
-    yield Table.of("The total saving", totals, [*(name for name in varying(totals) if name != "files"), *shown], note)
+    yield Table.of("The total saving", totals, [*varying(totals), *shown], note)
 
 
 def section(results: Section) -> Iterator[Block]:
     totals = _totals(results)
     variables = [record for record in results.records if "predicted_bytes" not in record.metrics]
-    names = [*(name for name in varying(totals) if name != "files"), "variable"]
+    names = [*varying(totals), "variable"]
     yield from savings(results)
-    shown = ["codec", "setting", "compression_factor", "lossless_factor", "max_abs_error", "psnr_db"]
+    shown = ["original_bytes", "codec", "setting", "compression_factor", "lossless_factor", "max_abs_error", "psnr_db"]
     note = "Factors are against the uncompressed size. Unseen files are those that the search had not used."
     yield Table.of(
         "The recommendation", variables, [*names, *shown, "unseen_files", "unseen_failures", "note", WARNING], note

@@ -54,4 +54,6 @@ def grid(
     }
     seen = {test for each in cells for test in each["failed"].split(", ")}
     key = ", ".join(f"{_LETTERS[test]} {meaning}" for test, meaning in _MEANINGS.items() if test in seen)
-    return Chart(title, spec, records, cells, f"Letters name what fails: {key}. {note}".strip() if key else note)
+    return Chart(
+        title, spec, records, cells, f"Letters name what was seen to fail: {key}. {note}".strip() if key else note
+    )
