@@ -14,7 +14,7 @@ PIN := $(BIN)/uv pip compile pyproject.toml --no-header --no-annotate --universa
 IMAGE_EXTRAS := mpi quantum
 CONDA_HEAD := channels: [conda-forge]\ndependencies:\n  - python=3.11\n  - pip\n  - pip:\n
 
-.PHONY: report test test-cluster test-wheel lint format setup wheel pins reference
+.PHONY: report test test-cluster test-wheel test-install bench lint format setup wheel pins reference
 
 report: setup
 	$(BIN)/postmoore run default
@@ -57,7 +57,17 @@ wheel: setup
 	$(BIN)/maturin build --quiet --out dist
 
 test-wheel: wheel
-	POSTMOORE_TEST_WHEEL=$$(echo dist/*.whl) $(BIN)/pytest tests/test_install.py
+	POSTMOORE_TEST_WHEEL=$$(echo dist/*.whl) $(BIN)/pytest --numprocesses 2 tests/test_install.py
+
+# The git URL installs the last commit.
+test-install: wheel
+	$(BIN)/maturin sdist --out dist
+	POSTMOORE_TEST_WHEEL=$$(echo dist/*.whl) POSTMOORE_TEST_SDIST=$$(echo dist/*.tar.gz) \
+		$(BIN)/pytest --numprocesses 2 tests/test_install.py
+
+# On an idle machine. ONLY="node gate" runs only those scripts.
+bench: setup
+	$(BIN)/python benchmarks/figures.py $(ONLY)
 
 # As root on Debian 12. IMAGES="compress collectives" builds and tests only those.
 test-cluster: setup

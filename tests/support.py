@@ -43,6 +43,14 @@ def debian_program(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed: .ci/run lists the Debian packages")
 
 
+def as_ordinary_user(*options):
+    """The words before a command that must not have root's powers. `options` are further namespaces."""
+    words = ["unshare", "--map-user=1000", "--map-group=1000", *options]
+    if subprocess.run([*words, "true"]).returncode:
+        pytest.skip("this machine allows no user namespace")
+    return words
+
+
 def shown_in(page, language, holding=""):
     """The first fenced block of a manual's page that holds the text."""
     blocks = re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)

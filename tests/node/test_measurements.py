@@ -33,7 +33,7 @@ def test_planted_detours_and_a_slow_core_are_found():
     quiet = np.full(100_000, 25e-6)
     disturbed = quiet.copy()
     disturbed[::1000] += 2.5e-3  # a hundred detours, a tenth of the undisturbed time
-    node, *cores = assess_noise({0: quiet, 1: disturbed, 2: quiet * 1.1, 3: quiet}, tolerance=0.05)
+    node, *cores = assess_noise({0: quiet, 1: disturbed, 2: quiet * 1.1, 3: quiet}, max_noise=0.05)
     assert [cores[1].metrics[name] for name in ("lost_fraction", "detour_s", "detour_rate_hz")] == pytest.approx(
         [1 / 11, 2.5e-3, 100 / 2.75]
     )
@@ -44,7 +44,7 @@ def test_planted_detours_and_a_slow_core_are_found():
     opening = compose(run_of([record(1.0, labels=node.labels)]), with_charts=False).parts[0].items[0]
     assert opening.parts[0].text.startswith("Distrust what was measured on t: it is too noisy")
 
-    calm, *_ = assess_noise({0: quiet, 1: quiet}, tolerance=0.05)
+    calm, *_ = assess_noise({0: quiet, 1: quiet}, max_noise=0.05)
     assert "warning" not in calm.labels and "detour_s" not in calm.metrics
 
 
@@ -136,9 +136,9 @@ def test_every_part_reaches_the_report(tmp_path, browse):
           memory: {kind: node.memory, threads: 1, array_size: 1MiB, largest_set: 16KiB, samples: 3}
           noise: {kind: node.noise, duration: 50ms}
           masks: {kind: node.affinity, ranks: 2}
-          disk: {kind: node.storage, size: 1MiB, samples: 3, layout: per-rank}
+          disk: {kind: node.storage, size: 1MiB, samples: 3, file_layout: per-rank}
           roof: {kind: node.roofline, roof: {from: memory}, of: {from: disk}}
-          saved: {kind: node.save, memory: {from: memory}, storage: {from: disk}}
+          saved: {kind: node.save, memory_records: {from: memory}, storage_records: {from: disk}}
         require:
           - {experiment: memory, where: {threads: 1}, triad_bytes_per_s: {min: 1MB/s}}
           - {experiment: memory, load_latency_s: {max: 1ms}}

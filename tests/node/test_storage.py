@@ -14,7 +14,7 @@ from postmoore.node.storage import score_stragglers
 from postmoore.node.storage_ranks import cached_share
 from support import BIN, wait_until, write
 
-QUICK = {"size": "1MiB", "block": "768KiB", "samples": 3}
+QUICK = {"size": "1MiB", "transfer_size": "768KiB", "samples": 3}
 
 
 def test_each_tier_and_layout_is_measured_and_only_our_files_go(call, each_mpi, tmp_path, monkeypatch):
@@ -23,7 +23,7 @@ def test_each_tier_and_layout_is_measured_and_only_our_files_go(call, each_mpi, 
     facets = {"storage": {"tiers": {"scratch": "$SCRATCH", "memory": {"path": "/dev/shm", "shared": "no"}}}}
     results = call("node.storage", each_mpi, facets=facets, ranks=2, checkpoint_size="1TB", **QUICK)
     assert list(theirs.parent.iterdir()) == [theirs]
-    found = {(r.params["tier"], r.params["layout"]): r for r in results if r.params["part"] == "bandwidth"}
+    found = {(r.params["tier"], r.params["file_layout"]): r for r in results if r.params["part"] == "bandwidth"}
     assert len(found) == 4
     for result in found.values():
         assert ("read_bytes_per_s" in result.metrics) == (result.labels["file_system"] != "tmpfs")
@@ -47,7 +47,7 @@ def test_a_file_that_was_just_written_counts_as_cached(tmp_path):
     ],
 )
 def test_nothing_is_written_where_it_cannot_fit(call, params, cause):
-    (failure,) = call("node.storage", layout="per-rank", **params)
+    (failure,) = call("node.storage", file_layout="per-rank", **params)
     assert failure.status == "failed" and cause in failure.message
 
 
@@ -57,7 +57,7 @@ def test_an_unknown_tier_is_refused(call):
 
 
 def test_a_killed_rank_leaves_no_file(tmp_path):
-    options = ["--path", tmp_path, "--size", "4MiB", "--samples", "100000", "--layout", "per-rank"]
+    options = ["--path", tmp_path, "--size", "4MiB", "--samples", "100000", "--file-layout", "per-rank"]
     with subprocess.Popen([BIN / "postmoore", "node", "storage", *options], stdout=subprocess.DEVNULL) as run:
         wait_until(lambda: any(tmp_path.iterdir()))
         children = psutil.Process(run.pid).children(recursive=True)

@@ -18,6 +18,7 @@ class Square(Params):
     seed: int = 7
     sleep: Number = 0.0
     fault: str = "none"
+    ballast: Count = 0  # bytes of an artifact
     unless: str = ""  # the fault is off while this file exists
 
 
@@ -41,6 +42,7 @@ def square(params, context):
         os.kill(os.getppid(), signal.SIGKILL)
     if fault in ("hang", "kill-job"):
         time.sleep(600)
+    (context.folder / "ballast").write_bytes(bytes(params.ballast))
     (context.folder / "square.txt").write_text(str(params.x**2))
     (context.folder / "made.yaml").write_text(f"storage: {{capacity: {int(params.x**2) or 1}}}")
     storage = context.target.facets.get("storage")

@@ -1,6 +1,7 @@
 """The errors that users see as one message, never as a traceback."""
 
 import difflib
+import errno
 from collections.abc import Iterable
 from os import PathLike
 
@@ -40,4 +41,7 @@ def did_you_mean(word: object, choices: Iterable[object]) -> str:
 
 
 def describe_os_error(error: OSError) -> str:
-    return f"{error.filename}: {error.strerror}" if error.filename and error.strerror else str(error)
+    cause = f"{error.filename}: {error.strerror}" if error.filename and error.strerror else error.strerror or str(error)
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"{cause}. Free some space, and type the same command again."
+    return cause

@@ -1,9 +1,11 @@
 """Command-line options from a parameter model, so that a flag and its study key cannot drift apart."""
 
 import re
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
@@ -32,13 +34,35 @@ def options_from(model: type[BaseModel], argument: str | None = None) -> list[cl
         flags = [flag_of(key) for key, meant in keys_of(model).items() if meant == name]
         flags += ["-o"] if OUTPUT in type_parts(field) else []
         if name == argument:
-            parameters.append(click.Argument([name], nargs=-1, required=field.is_required()))
+            parameters.append(
+                click.Argument(
+                    [name], nargs=-1, required=field.is_required(), shell_complete=completing(choices_of(field))
+                )
+            )
         elif bool in type_parts(field):
             declaration = f"{flags[0]}/--no-{flags[0][2:]}"
             parameters.append(click.Option([name, declaration], default=None, help=_help(field)))
         else:
-            parameters.append(click.Option([name, *flags], multiple=True, metavar=_metavar(field), help=_help(field)))
+            parameters.append(
+                click.Option(
+                    [name, *flags],
+                    multiple=True,
+                    metavar=_metavar(field),
+                    help=_help(field),
+                    shell_complete=completing(choices_of(field)),
+                )
+            )
     return parameters
+
+
+def completing(choices: Iterable[str]) -> Callable[[click.Context, click.Parameter, str], list[CompletionItem]]:
+    """Offers the choices that fit what has been typed, or else files."""
+
+    def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+        fitting = [CompletionItem(choice) for choice in choices if choice.startswith(typed)]
+        return fitting or [CompletionItem(typed, type="file")]
+
+    return complete
 
 
 def _metavar(field: FieldInfo) -> str:

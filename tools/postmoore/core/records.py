@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from postmoore.core.errors import InputError
+from postmoore.core.errors import DamagedInput, InputError
 from postmoore.core.text import numbered_lines
 
 SCHEMA = 1
@@ -153,14 +153,14 @@ def _parse(text: str, path: Path, line: int) -> Record:
         fields = json.loads(text)
     except (ValueError, RecursionError) as error:
         fix = "If it was cut short, run the study again: that rebuilds it."
-        raise InputError("is not a whole JSON record", file=path, line=line, fix=fix) from error
+        raise DamagedInput("is not a whole JSON record", file=path, line=line, fix=fix) from error
     check_version(fields.get("schema") if isinstance(fields, dict) else None, SCHEMA, path, line)
     try:
         return Record.model_validate(fields)
     except ValidationError as error:
         detail = error.errors()[0]
         cause = f"is not a record: {'.'.join(map(str, detail['loc']))}: {detail['msg']}"
-        raise InputError(cause, file=path, line=line) from error
+        raise DamagedInput(cause, file=path, line=line) from error
 
 
 def check_version(found: object, newest: int, path: Path, line: int | None = None) -> None:

@@ -8,7 +8,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from postmoore.core.errors import InputError
-from postmoore.core.records import Metric, Record, check_version, read_records
+from postmoore.core.files import write_text
+from postmoore.core.records import Metric, Record, check_version, read_records, to_lines
 from postmoore.core.text import read_text
 
 SCHEMA = 1
@@ -73,6 +74,7 @@ class RunInfo(_Stored):
     targets: dict[str, dict[str, Any]]
     experiments: dict[str, ExperimentInfo]
     requirements: list[Requirement] = []
+    record_count: int | None = None  # shows that records.jsonl is whole
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,10 @@ class Run:
     def artifact(self, record: Record, name: str) -> bytes | None:
         return self._point_file(record, record.artifacts[name]) if name in record.artifacts else None
 
+    def input_digests(self) -> dict[str, str]:
+        """Of the files that its points read, by name."""
+        return {name: digest for record in self.records for name, digest in record.provenance.get("inputs", {}).items()}
+
     def log(self, record: Record) -> str:
         return (self._point_file(record, f"{record.attempt}/log.txt") or b"").decode(errors="replace")
 
@@ -91,6 +97,12 @@ class Run:
         # A folder may come from someone else, and its records must not lead outside it.
         path = self.folder / "points" / record.point / name
         return path.read_bytes() if path.is_file() and path.resolve().is_relative_to(self.folder.resolve()) else None
+
+
+def write_run(run: Run) -> None:
+    run.info.record_count = len(run.records)
+    write_text(run.folder / "records.jsonl", to_lines(run.records))
+    write_text(run.folder / "run.json", run.info.model_dump_json(indent=2) + "\n")
 
 
 def read_run(folder: Path) -> Run:
@@ -105,6 +117,9 @@ def read_run(folder: Path) -> Run:
     except (json.JSONDecodeError, ValidationError, RecursionError) as error:
         raise InputError("is damaged", file=path, fix="Run the study again: that rebuilds it.") from error
     records = read_records(folder)
+    if len(records) < (info.record_count or 0):
+        cause = f"has only {len(records):,} of the run's {info.record_count:,} records"
+        raise InputError(cause, file=folder / "records.jsonl", fix="Run the study again: that rebuilds it.")
     for requirement in info.requirements:
         if (
             requirement.experiment not in info.experiments

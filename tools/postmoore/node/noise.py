@@ -27,14 +27,14 @@ def run(params: NoiseParams, context: Context) -> Iterator[Result]:
     cpus = sorted({cpu.core: cpu.number for cpu in reversed(allowed_cpus())}.values())
     seconds = dict(zip(cpus, _native.node.quantum_seconds(cpus, _STEPS, params.duration), strict=True))
     (context.folder / DISTRIBUTION).write_text(json.dumps(distribution(seconds)))
-    for result in assess(seconds, params.tolerance):
+    for result in assess(seconds, params.max_noise):
         if result.params[PART] == "node":
             result.artifacts["distribution"] = DISTRIBUTION
             result.labels |= {"note": confined} if (confined := confinement()) else {}
         yield result
 
 
-def assess(seconds: Mapping[int, Seconds], tolerance: float) -> Iterator[Result]:
+def assess(seconds: Mapping[int, Seconds], max_noise: float) -> Iterator[Result]:
     cores = {cpu: _of_core(own.astype(np.float64)) for cpu, own in seconds.items()}
     # The lower of two middle values, so that of two cores the slower one stands out.
     usual = float(np.quantile([core.metrics["quantum_s"] for core in cores.values()], 0.5, method="lower"))
@@ -42,7 +42,7 @@ def assess(seconds: Mapping[int, Seconds], tolerance: float) -> Iterator[Result]
         core.params = {PART: "core", "cpu": cpu}
         core.metrics["slowness"] = core.metrics["quantum_s"] / usual
     each = {name: [core.metrics.get(name, 0.0) for core in cores.values()] for name in _NODE_VALUES}
-    slow = [cpu for cpu, core in cores.items() if core.metrics["slowness"] > 1 + tolerance]
+    slow = [cpu for cpu, core in cores.items() if core.metrics["slowness"] > 1 + max_noise]
     worst = max(cores, key=lambda cpu: cores[cpu].metrics["lost_fraction"])
     metrics = {name: float(combine(each[name])) for name, combine in _NODE_VALUES.items()} | {"slow_cores": len(slow)}
     if metrics["detour_rate_hz"]:
@@ -50,7 +50,7 @@ def assess(seconds: Mapping[int, Seconds], tolerance: float) -> Iterator[Result]
     else:
         del metrics["detour_s"], metrics["longest_detour_s"]
     doubts = []
-    if metrics["lost_fraction"] > tolerance:
+    if metrics["lost_fraction"] > max_noise:
         doubts.append(f"CPU {worst} lost {metrics['lost_fraction']:.1%} of its time to noise")
     if slow:
         doubts.append(f"CPU {compress_cpus(slow)} ran up to {metrics['slowness'] - 1:.1%} slower than the median core")

@@ -19,7 +19,7 @@ _MOST_CURVES = 10
 class NoiseParams(Params):
     duration: Annotated[Seconds, Field(ge=0.01, le=600)] = 5.0
     """How long every core works. A detour that comes less often may be missed."""
-    tolerance: Annotated[Number, Field(gt=0)] = 0.05
+    max_noise: Annotated[Number, Field(gt=0)] = 0.05
     """The target is too noisy to trust if a core loses more than this share, or is this much slower than the rest."""
 
 

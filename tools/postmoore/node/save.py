@@ -32,18 +32,21 @@ _FIELDS = {
 class SaveParams(Params):
     records: InputRecords | None = None
     """A run folder with results of `node memory`, `node noise` or `node storage` on the target."""
-    memory: InputRecords | None = None
+    memory_records: InputRecords | None = None
     """More results. In a study, `{from: EXPERIMENT}`."""
-    noise: InputRecords | None = None
+    noise_records: InputRecords | None = None
     """More results. In a study, `{from: EXPERIMENT}`."""
-    storage: InputRecords | None = None
+    storage_records: InputRecords | None = None
     """More results. In a study, `{from: EXPERIMENT}`."""
     tier: str | None = None
     """The tier that stands for the target's storage, where several were measured."""
 
 
 def run(params: SaveParams, context: Context) -> Iterator[Result]:
-    target, sources = context.target, (params.records, params.memory, params.noise, params.storage)
+    target, sources = (
+        context.target,
+        (params.records, params.memory_records, params.noise_records, params.storage_records),
+    )
     found = [record for path in sources if path for record in read_records(path) if record.status == "ok"]
     own = [record for record in found if record.target == target.name and record.origin == "measured"]
     memory, noise, storage = (
@@ -94,7 +97,9 @@ def _storage_values(records: list[Record], tier: str | None) -> dict[str, Any]:
     records = [record for record in records if record.params["tier"] == (tier or tiers[0])]
 
     def best(nodes: int) -> dict[str, float]:
-        rows = grouped((r for r in records if r.labels["nodes_used"] == nodes), ["layout", "ranks", "size", "block"])
+        rows = grouped(
+            (r for r in records if r.labels["nodes_used"] == nodes), ["file_layout", "ranks", "size", "transfer_size"]
+        )
         speeds = {name: [_median(jobs, name) for jobs in rows] for name in ("write_bytes_per_s", "read_bytes_per_s")}
         return {name: max(each) for name, each in speeds.items() if any(each)}
 

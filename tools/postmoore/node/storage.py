@@ -48,8 +48,8 @@ def check(params: StorageParams, target: Target) -> None:
 
 def run(params: StorageParams, context: Context) -> Iterator[Result]:
     for name, tier in (tiers_of(params, context.target) or {"run folder": Tier(path=str(context.folder))}).items():
-        for layout in [params.layout] if params.layout else LAYOUTS:
-            place = {"tier": name, "layout": layout, "ranks": params.rank_count, "path": None}
+        for layout in [params.file_layout] if params.file_layout else LAYOUTS:
+            place = {"tier": name, "file_layout": layout, "ranks": params.rank_count, "path": None}
             try:
                 yield from _results(_measure(params, context, tier, layout == "shared"), params, place)
             except (RunError, Unavailable) as error:
@@ -70,7 +70,14 @@ def _measure(params: StorageParams, context: Context, tier: Tier, is_one_file: b
         host = launching_host(host, program, params.rank_count, params.node_count)
     stem = f"{folder}/postmoore-{uuid.uuid4().hex}"
     job = Job(
-        stem, tier.shared, is_one_file, params.size, params.block, 1 + params.samples, params.rank_count, launcher
+        stem,
+        tier.shared,
+        is_one_file,
+        params.size,
+        params.transfer_size,
+        1 + params.samples,
+        params.rank_count,
+        launcher,
     )
     file, log = context.folder / "job.json", context.folder / "log.txt"
     file.write_text(json.dumps(asdict(job)))
@@ -105,7 +112,7 @@ def _results(answer: dict[str, Any], params: StorageParams, place: dict[str, Any
         samples["read_bytes_per_s"] = (total / read.max(axis=1)).tolist()
     result = Result.of_samples(samples, params=place | {PART: "bandwidth"} | dict.fromkeys(_MODEL_ONLY), labels=labels)
     # In a shared file the sync is collective, and makes all ranks end together.
-    if params.rank_count > 1 and place["layout"] != "shared":
+    if params.rank_count > 1 and place["file_layout"] != "shared":
         score_stragglers(write, result)
     yield result
 

@@ -47,11 +47,11 @@ class StorageParams(Placement):
     """One of the target's `storage.tiers`. Without it, each of them, or else the run folder's file system."""
     path: Annotated[str, AfterValidator(_absolute)] | None = None
     """An absolute path to measure instead of the target's tiers."""
-    layout: Annotated[Literal["per-rank", "shared"], AnyCase] | None = None
+    file_layout: Annotated[Literal["per-rank", "shared"], AnyCase] | None = None
     """A file for each rank, or one file through MPI-IO. Without it, both."""
     size: Pages = 2**28
     """What each rank writes. A device's or server's own cache can hold a small one."""
-    block: Annotated[Pages, Field(le=2**30)] = 2**22
+    transfer_size: Annotated[Pages, Field(le=2**30)] = 2**22
     """The size of one write or read."""
     samples: Annotated[Count, Field(ge=3)] = 5
     """Timed rounds, after one that is not."""
@@ -63,11 +63,11 @@ class StorageParams(Placement):
 
 def section(results: Section) -> Iterator[Block]:
     speeds, intervals = ([r for r in results.records if r.params[PART] == part] for part in ("bandwidth", "interval"))
-    names = list(dict.fromkeys(["target", "tier", "layout", *varying(speeds)]))
+    names = list(dict.fromkeys(["target", "tier", "file_layout", *varying(speeds)]))
     for own in grouped((record for record in intervals if "overhead_fraction" in record.metrics), ["target", "mtbf"]):
         best = min(own, key=lambda record: record.metrics["overhead_fraction"])
         yield Finding(
-            f"On {best.target}, checkpoints cost least on {best.params['tier']} ({best.params['layout']}). With ",
+            f"On {best.target}, checkpoints cost least on {best.params['tier']} ({best.params['file_layout']}). With ",
             Value(best, "checkpoint_bytes"),
             " and a failure every ",
             Value(best, "mtbf"),
@@ -119,7 +119,7 @@ EXPERIMENT = Experiment(
     metrics=_BANDWIDTHS | _STRAGGLERS | _INTERVAL,
     headline=tuple(_BANDWIDTHS),
     coordinates=(PART,),
-    columns=("tier", "layout", "ranks", "file_system", *_BANDWIDTHS, "lag_score", *_INTERVAL),
+    columns=("tier", "file_layout", "ranks", "file_system", *_BANDWIDTHS, "lag_score", *_INTERVAL),
     example="postmoore node storage --path /tmp --ranks 2 --size 64MiB --mtbf 12h",
     method=(
         "All ranks write random data at once and sync it, drop it from the page cache, check that it is gone, and read "

@@ -93,10 +93,7 @@ def setup_changes(first: Run, second: Run) -> Iterator[dict[str, Any]]:
                 values = old.get(group, {}).get(key), new.get(group, {}).get(key)
                 if values[0] != values[1]:
                     yield {"target": name, "part": group, "field": key, "A": values[0], "B": values[1]}
-    old_inputs, new_inputs = (
-        {name: digest for record in run.records for name, digest in record.provenance.get("inputs", {}).items()}
-        for run in (first, second)
-    )
+    old_inputs, new_inputs = first.input_digests(), second.input_digests()
     for name, digest in new_inputs.items():
         if old_inputs.get(name, digest) != digest:
             yield {"target": None, "part": "Input", "field": name, "A": old_inputs[name][:19], "B": digest[:19]}

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from postmoore.core.errors import InputError
-from postmoore.core.files import hash_of, write_text
-from postmoore.core.records import Record, to_lines
-from postmoore.core.runfolder import Run, RunInfo, read_run
+from postmoore.core.files import hash_of
+from postmoore.core.records import Record
+from postmoore.core.runfolder import Run, RunInfo, read_run, write_run
 from postmoore.report.bundle.archive import unpack
 
 
@@ -49,9 +49,9 @@ def _merge(runs: list[Run], names: list[str], folder: Path) -> Run:
             if source.is_dir() and not (destination / str(record.attempt)).exists():
                 shutil.copytree(source, destination, symlinks=True, dirs_exist_ok=True)
             records[record.id] = record
-    write_text(folder / "run.json", info.model_dump_json(indent=2) + "\n")
-    write_text(folder / "records.jsonl", to_lines(records.values()))
-    return Run(folder, info, list(records.values()))
+    merged = Run(folder, info, list(records.values()))
+    write_run(merged)
+    return merged
 
 
 def _drop_copies(runs: list[Run]) -> None:

@@ -1,5 +1,6 @@
 """init, check, targets and run."""
 
+import errno
 import json
 import logging
 import os
@@ -12,6 +13,7 @@ import yaml
 from postmoore.core import registry
 from postmoore.core.errors import InputError
 from postmoore.core.files import DATA, write_text
+from postmoore.core.options import completing
 from postmoore.core.output import format_option, print_rows, print_table, show, tell
 from postmoore.core.targets import TargetLibrary
 from postmoore.report.requirements import statement_of
@@ -21,6 +23,7 @@ from postmoore.study.plan import Choice, default_folder, make_plan
 from postmoore.study.schema import study_schema
 from postmoore.study.site import Site
 from postmoore.study.sources import swept_names
+from postmoore.study.store import is_disk_full
 from postmoore.study.studyfile import find_study, read_study
 
 SCHEMA_FILE = "study.schema.json"
@@ -33,6 +36,7 @@ _folder_option = click.option(
     help="The run folder.  [default: results/NAME]",
 )
 
+_study_argument = click.argument("study", required=False, shell_complete=completing(()))
 _profile_option = click.option("--profile", help="A Snakemake profile: a folder, or the shipped `cluster`.")
 _target_option = click.option("--target", multiple=True, help="Run only this target's part of the study.")
 
@@ -72,7 +76,7 @@ def _profile_arguments(profile: str | None) -> list[str]:
 
 
 @click.command(cls=_PassingOn, epilog="Example: postmoore check study.yaml --profile cluster")
-@click.argument("study", required=False)
+@_study_argument
 @_folder_option
 @_profile_option
 @_target_option
@@ -123,7 +127,7 @@ def targets(name: str | None, output_format: str) -> None:
 
 
 @click.command(cls=_PassingOn, epilog="Example: postmoore run study.yaml --again codec=sz3 -- --cores 4")
-@click.argument("study", required=False)
+@_study_argument
 @_folder_option
 @_profile_option
 @_target_option
@@ -149,14 +153,23 @@ def run(
     Options after -- go to Snakemake.
     """
     path = find_study(study)
-    results = folder or default_folder(read_study(path).name)
+    results = (folder or default_folder(read_study(path).name)).absolute()
     request = Request(study=str(path), results=str(results), retry_failed=retry_failed, again=again, target=target)
     arguments = ["--snakefile", str(DATA / "Snakefile"), "--scheduler", "greedy", *_profile_arguments(profile)]
     if not snakemake_options:
         logging.disable(logging.INFO)  # our own progress says it better
     os.environ[REQUEST_VARIABLE] = request.model_dump_json()
     from snakemake.cli import main as snakemake  # slow to import
+    from snakemake.logging import LoggerManager
 
+    # No option keeps Snakemake from copying its messages into the current folder, which may not be the user's.
+    LoggerManager.setup_logfile = lambda *_, **__: None
     # In this process, so that whoever kills `postmoore run` has killed the run.
     sys.argv = ["snakemake", *arguments, *snakemake_options]
-    snakemake(sys.argv[1:])
+    try:
+        snakemake(sys.argv[1:])
+    except SystemExit as stop:
+        # Snakemake gives up by itself when it cannot write its own state, and our last words never come.
+        if stop.code == 1 and results.is_dir() and is_disk_full(results):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(results)) from None
+        raise

@@ -17,11 +17,11 @@ from postmoore.core import registry
 from postmoore.core.errors import InputError, RunError
 from postmoore.core.experiment import Export
 from postmoore.core.files import whole_file
-from postmoore.core.options import flag_of, options_from, split_assignment, values_from
+from postmoore.core.options import completing, flag_of, options_from, split_assignment, values_from
 from postmoore.core.output import format_option, print_records, tell
 from postmoore.core.provenance import usable_cores
 from postmoore.core.runfolder import Run, read_run
-from postmoore.core.targets import setting_field
+from postmoore.core.targets import TargetLibrary, setting_field
 from postmoore.study.expand import expand
 from postmoore.study.finish import REPORT, gather, save
 from postmoore.study.plan import Choice, Plan, make_plan
@@ -44,7 +44,9 @@ def command_for(kind: str) -> click.Command:
         options.append(click.Option([f"export_{export.artifact}", *export.flags], type=path_type, help=export.help))
     target_help = f"A target's name or file.  [default: {experiment.default_target}]"
     options += [
-        click.Option(["--target"], multiple=True, help=target_help),
+        click.Option(
+            ["--target"], multiple=True, help=target_help, shell_complete=completing(TargetLibrary(Path()).names())
+        ),
         click.Option(["settings", "--set"], multiple=True, metavar="FACET.FIELD=VALUE", help="Change the target."),
         click.Option(["--repeats"], metavar="N", help="How often to run each point, each time in a new process."),
         click.Option(["--time-limit"], metavar="TIME", help="The time that one point may take.  [default: 1h]"),

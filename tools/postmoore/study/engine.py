@@ -97,6 +97,7 @@ class StudyRun:
         folder = Path(request.results) if request.results else default_folder(expansion.study.name)
         self.plan = make_plan(expansion, folder, self.site, Choice(request.retry_failed, request.again, request.target))
         rules = rules_of(self.plan, self.site)
+        self.plan.store.check_writable()
         rules.work_folder.mkdir(parents=True, exist_ok=True)
         for warning in expansion.warnings:
             tell(f"Warning: {warning}")

@@ -6,14 +6,14 @@ from collections import Counter
 from postmoore.core.files import write_text
 from postmoore.core.output import tell
 from postmoore.core.records import Record, Result, to_lines
-from postmoore.core.runfolder import Run, RunInfo
+from postmoore.core.runfolder import Run, RunInfo, write_run
 from postmoore.core.targets import TargetLibrary
 from postmoore.report.requirements import judge
 from postmoore.study.plan import Plan
 from postmoore.study.points import TARGET
 from postmoore.study.runner import fail_tasks
 from postmoore.study.sources import resolve
-from postmoore.study.store import CAUSE, NOT_RUN, RECORDS, Store, make_records
+from postmoore.study.store import CAUSE, NOT_RUN, RECORDS, Store, make_records, read_attempt
 
 REPORT = "report.html"
 BUNDLE = "bundle.zip"
@@ -60,9 +60,10 @@ def save(store: Store, info: RunInfo, records: list[Record], outputs: tuple[str,
     """Writes the run folder's files, and those of `outputs` that are stale."""
     folder = store.folder
     current = {(record.point, record.attempt) for record in records}
-    earlier = [path.read_text() for key, attempt, path in store.all_attempts() if (key, attempt) not in current]
-    write_text(folder / "run.json", info.model_dump_json(indent=2) + "\n")
-    write_text(folder / RECORDS, to_lines(records))
+    earlier = [
+        to_lines(read_attempt(path)) for key, number, path in store.all_attempts() if (key, number) not in current
+    ]
+    write_run(Run(folder, info, records))
     write_text(folder / "earlier.jsonl", "".join(earlier))
     newest = max((folder / name).stat().st_mtime_ns for name in ("run.json", RECORDS, "earlier.jsonl"))
     stale = [name for name in outputs if not (folder / name).exists() or (folder / name).stat().st_mtime_ns <= newest]

@@ -1,6 +1,7 @@
 """A job: a batch of missing points with the same host and resources, saved for the runner."""
 
 import json
+import re
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -54,5 +55,6 @@ class Job(BaseModel):
     def done(self) -> dict[int, str]:
         """The status of each finished task."""
         path = self.file(".progress")
-        whole_lines = path.read_text().split("\n")[:-1] if path.exists() else []
-        return dict(json.loads(line) for line in whole_lines)
+        # A full disk can leave half an entry.
+        entries = re.findall(r'\[(\d+), "(\w+)"\]', path.read_text()) if path.exists() else []
+        return {int(number): status for number, status in entries}

@@ -15,7 +15,7 @@ from postmoore.core.errors import InputError, did_you_mean
 from postmoore.core.facets import Host
 from postmoore.core.files import write_text
 from postmoore.core.provenance import usable_cores
-from postmoore.core.records import NODE
+from postmoore.core.records import NODE, Record
 from postmoore.core.runfolder import RunInfo
 from postmoore.study.describe import describe_run
 from postmoore.study.expand import Expansion
@@ -24,7 +24,7 @@ from postmoore.study.points import TARGET, Point
 from postmoore.study.selection import matches, read_conditions
 from postmoore.study.site import Site
 from postmoore.study.sources import resolve, swept_names
-from postmoore.study.store import CAUSE, UNAVAILABLE, Store
+from postmoore.study.store import CAUSE, DISK_FULL, UNAVAILABLE, Store
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def make_plan(expansion: Expansion, run_folder: Path, site: Site, choice: Choice
             is_wanted = not resolved.obstacle and (
                 attempts == 0
                 or any(selects(point) for selects in selectors)
-                or (choice.retry_failed and _has_failed(point, resolved.key, store))
+                or _is_unfinished(store.latest(point, resolved.key), choice.retry_failed)
             )
             # A consumer's key is known only once its producer has run. The worker skips it if that key exists.
             if is_wanted or _jobs_before(point, job_of):
@@ -117,8 +117,10 @@ def _skip_what_is_out_of_reach(points: list[Point], site: Site, targets: Sequenc
             point.skip = site.why_unreachable(hosts[key], point.resources)
 
 
-def _has_failed(point: Point, key: str, store: Store) -> bool:
-    return any(r.status == "failed" or r.labels.get(CAUSE) == UNAVAILABLE for r in store.latest(point, key))
+def _is_unfinished(records: list[Record], retry_failed: bool) -> bool:
+    causes = {record.labels.get(CAUSE) for record in records}
+    has_failed = UNAVAILABLE in causes or any(record.status == "failed" for record in records)
+    return not records or DISK_FULL in causes or (retry_failed and has_failed)
 
 
 def _jobs_before(point: Point, job_of: dict[str, str]) -> set[str]:

@@ -1,5 +1,6 @@
 """What Snakemake starts for each job: keeps a worker going, and turns its crashes and hangs into records."""
 
+import errno
 import json
 import os
 import shutil
@@ -21,7 +22,7 @@ from postmoore.study import slurm
 from postmoore.study.jobs import Job, Task
 from postmoore.study.sources import resolve
 from postmoore.study.store import LOG, Store
-from postmoore.study.worker import PARTIAL, PROVENANCE, provenance_of
+from postmoore.study.worker import NO_SPACE_STATUS, PARTIAL, PROVENANCE, provenance_of
 
 
 def run_job(job: Job) -> None:
@@ -71,6 +72,8 @@ def _run_worker(job: Job) -> str:
         )
     except RunError as error:
         return str(error)
+    if outcome.exit_status == NO_SPACE_STATUS:
+        return os.strerror(errno.ENOSPC)
     if outcome.timed_out:
         return f"passed its time limit of {format_quantity(point.time_limit_s, 's')}"
     return f"its process {outcome.problem or 'exited with status 0 before it had finished'}"

@@ -2,12 +2,14 @@
 
 import errno
 import fcntl
+import os
+import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from postmoore.core.errors import InputError
+from postmoore.core.errors import DamagedInput, InputError
 from postmoore.core.files import hash_of, write_text
 from postmoore.core.records import Record, Result, read_records, to_lines
 from postmoore.study.points import Point
@@ -18,6 +20,10 @@ LOG = "log.txt"
 # The label that tells why a whole point has no result.
 CAUSE = "cause"
 BAD_INPUT, UNAVAILABLE, NOT_RUN = "bad input", "unavailable", "not run"
+DISK_FULL = "disk full"  # no fault of the point's, so the next run does it again
+
+_NO_SPACE = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
+_LEAST_FREE_BYTES = 2**16
 
 
 class Store:
@@ -33,9 +39,12 @@ class Store:
         return max((int(name) for name in names if name.isdecimal()), default=0)
 
     def latest(self, point: Point, key: str) -> list[Record]:
-        """The last attempt's records, under this point's experiment: two experiments may share a point."""
+        """The last attempt's records, under this point's experiment: two experiments may share a point.
+
+        There are none if it has not run, or if its file has been damaged since.
+        """
         attempt = self.attempts(key)
-        records = read_records(self.point_folder(key) / str(attempt) / RECORDS) if attempt else []
+        records = read_attempt(self.point_folder(key) / str(attempt) / RECORDS) if attempt else []
         for row, record in enumerate(records):
             if record.experiment != point.experiment:
                 record.experiment, record.id = point.experiment, _record_id(point, key, attempt, row)
@@ -51,6 +60,10 @@ class Store:
     ) -> None:
         """Makes the folder `staged`, with its log and artifacts, the point's next attempt."""
         self.point_folder(key).mkdir(parents=True, exist_ok=True)
+        if results[-1].status == "failed" and _ran_out_of_space(staged, str(results[-1].message)):
+            message = f"the disk was full: {results[-1].message}"
+            results = [*results[:-1], results[-1].model_copy(update={"message": message, "labels": {CAUSE: DISK_FULL}})]
+        provenance = provenance | {"rows": len(results)}
         while True:
             attempt = self.attempts(key) + 1
             write_text(staged / RECORDS, to_lines(make_records(point, key, attempt, results, provenance)))
@@ -65,7 +78,7 @@ class Store:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The system drops the lock when this process ends, however it ends, so none is ever left behind."""
-        self._refuse_foreign_folder()
+        self.check_writable()
         (self.folder / "points").mkdir(parents=True, exist_ok=True)
         with (self.folder / ".lock").open("a") as file:
             try:
@@ -79,13 +92,39 @@ class Store:
                     raise
             yield
 
-    def _refuse_foreign_folder(self) -> None:
+    def check_writable(self) -> None:
+        nearest = next(folder for folder in (self.folder, *self.folder.absolute().parents) if folder.exists())
+        for folder in (nearest, self.folder / "points", self.folder / ".work"):
+            if folder.is_dir() and not os.access(folder, os.W_OK):
+                raise InputError("cannot be written to", file=folder, fix="Allow that, or choose another folder.")
         if self.folder.is_file():
             raise InputError("is a file", file=self.folder, fix="Name a folder for the results.")
         ours = ("run.json", RECORDS, "report.html")
         taken = [name for name in ours if (self.folder / name).exists()]
         if taken and not (self.folder / "points").is_dir():
             raise InputError(f"is not a run folder, yet holds {taken[0]}", file=self.folder, fix="Choose another.")
+
+
+def read_attempt(path: Path) -> list[Record]:
+    """None of its records, where the file is gone or cut short."""
+    try:
+        records = read_records(path) if path.exists() else []
+    except DamagedInput:
+        return []
+    return records if records and records[0].provenance.get("rows", 0) <= len(records) else []
+
+
+def _ran_out_of_space(staged: Path, message: str) -> bool:
+    """Native libraries do not all say why a write failed, so the disk is asked too."""
+    with suppress(FileNotFoundError), (staged / LOG).open("rb") as log:
+        log.seek(max(0, log.seek(0, os.SEEK_END) - 5000))
+        message += log.read().decode(errors="replace")
+    return any(text in message for text in _NO_SPACE) or is_disk_full(staged)
+
+
+def is_disk_full(folder: Path) -> bool:
+    usage = shutil.disk_usage(folder)
+    return usage.total > 0 and usage.free < _LEAST_FREE_BYTES  # some file systems tell no size
 
 
 def make_records(

@@ -1,5 +1,6 @@
 """Runs a job's points one after another, inside the image where there is one, and stores each as it ends."""
 
+import errno
 import json
 import os
 import platform
@@ -30,6 +31,9 @@ from postmoore.study.store import BAD_INPUT, CAUSE, LOG, UNAVAILABLE, Store
 # Results are written here as they come, so that those before a crash survive it.
 PARTIAL = "partial.jsonl"
 PROVENANCE = "provenance.json"
+
+# On a full disk not even the log can say why the worker ended.
+NO_SPACE_STATUS = errno.ENOSPC
 
 
 def work(job: Job) -> None:
@@ -191,4 +195,9 @@ def _output_to(log: Path) -> Iterator[None]:
 
 
 if __name__ == "__main__":
-    work(Job.model_validate_json(Path(sys.argv[1]).read_bytes()))
+    try:
+        work(Job.model_validate_json(Path(sys.argv[1]).read_bytes()))
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        os._exit(NO_SPACE_STATUS)

@@ -88,7 +88,7 @@ def _wrong_numbers(page: "_Page", run: Run) -> Iterator[str]:
 
 
 def _wrong_inputs(folder: Path, manifest: Manifest, run: Run) -> Iterator[str]:
-    recorded = {name: digest for record in run.records for name, digest in record.provenance.get("inputs", {}).items()}
+    recorded = run.input_digests()
     for name, held in manifest.inputs.items():
         path = (folder / held.file).resolve() if held.file else None
         if path and not (

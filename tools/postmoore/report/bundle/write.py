@@ -15,7 +15,7 @@ from postmoore import __version__
 from postmoore.core import registry
 from postmoore.core.files import DATA, PACKAGE_PREFIX, digest_of, hash_of, sha256_of
 from postmoore.core.records import Record, read_records, to_lines
-from postmoore.core.runfolder import Run, RunInfo
+from postmoore.core.runfolder import Run, RunInfo, write_run
 from postmoore.report.bundle.archive import CHECKSUMS, CRATE, MANIFEST, STUDY, Input, Manifest, files_in, pack
 from postmoore.report.bundle.scrub import Scrubber
 from postmoore.report.exports import FILE_NAMES, Exporter
@@ -71,8 +71,7 @@ def write_bundle(
         folder = Path(temporary)
         info = RunInfo.model_validate(scrubber.data(run.info.model_dump(mode="json")))
         copy = Run(folder, info, _scrubbed(run.records, scrubber))
-        (folder / "run.json").write_text(info.model_dump_json(indent=2) + "\n", encoding="utf-8")
-        (folder / "records.jsonl").write_text(to_lines(copy.records))
+        write_run(copy)
         (folder / "earlier.jsonl").write_text(to_lines(_scrubbed(earlier, scrubber)))
         if info.study:
             (folder / STUDY).write_text(
@@ -137,7 +136,7 @@ def _scrubbed_file(content: bytes, name: str, scrubber: Scrubber) -> bytes | Non
 
 def _copy_inputs(run: Run, folder: Path, scrubber: Scrubber, most: int) -> Iterator[tuple[str, Input]]:
     """An input goes in only as it was when it ran. For blind review none does, as files name their makers."""
-    recorded = {name: digest for record in run.records for name, digest in record.provenance.get("inputs", {}).items()}
+    recorded = run.input_digests()
     budget = 8 * most
     for name, location in run.info.inputs.items():
         path = Path(location)
