@@ -2,13 +2,14 @@
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import tempfile
 from functools import partial
 from pathlib import Path
 
-from pairs import print_figures, ratio
+from pairs import lacks_peer, print_figures, ratio
 
 from postmoore import _native
 from postmoore.node.storage_ranks import Job, Rank
@@ -42,6 +43,8 @@ def fio(folder: Path, phase: str) -> float:
     return json.loads(jobs[phase])["jobs"][0][phase]["bw_bytes"]
 
 
+if not shutil.which("fio"):
+    lacks_peer("fio")
 with tempfile.TemporaryDirectory(dir=".") as name:
     folder, rows = Path(name).absolute(), []
     source = Path(__file__).with_name("triad.c")

@@ -1,11 +1,19 @@
 """Compares two things on a noisy machine: the median ratio of alternating pairs, with its 95% interval."""
 
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
 
 from postmoore.core.statistics import median_interval
+from postmoore.external.command.usage import install_meter, take_usage
+
+LACKS_PEER = 77  # the exit status of a script that cannot run here
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,28 @@ def ratio(top: Callable[[], float], bottom: Callable[[], float], pairs: int = 15
 def speedup(ours: Callable[[], object], peer: Callable[[], object], pairs: int = 15) -> Ratio:
     """How many times faster `ours` is. `top` is then the peer's time and `bottom` ours."""
     return ratio(lambda: seconds(peer), lambda: seconds(ours), pairs)
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_bytes: int  # of its largest process
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.3g} s, {self.peak_bytes / 2**20:,.0f} MiB"
+
+
+def measured(command: Sequence[str | Path], folder: Path | None = None) -> Cost:
+    """Of one run of a command."""
+    with tempfile.TemporaryDirectory() as own:
+        subprocess.run([*install_meter(Path(own)), *command], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        (usage,) = take_usage(Path(own))
+    return Cost(usage.wall_s, usage.peak_bytes)
+
+
+def lacks_peer(what: str) -> NoReturn:
+    print(f"This needs {what}.", file=sys.stderr)
+    sys.exit(LACKS_PEER)
 
 
 def print_figures(rows: Iterable[tuple[str, object, str]]) -> None:

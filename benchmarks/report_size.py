@@ -1,7 +1,6 @@
 """Time, size and responsiveness of the report for 100,000 compress.eval records on two targets."""
 
 import itertools
-import os
 import random
 import shutil
 import subprocess
@@ -9,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from pairs import seconds
+from pairs import measured, print_figures, seconds
 from playwright.sync_api import sync_playwright
 
 from postmoore.core.records import to_lines
@@ -46,18 +45,15 @@ def write_run(folder: Path) -> None:
 
 with tempfile.TemporaryDirectory() as temporary, sync_playwright() as playwright:
     write_run(Path(temporary))
-    page_file, before = Path(temporary) / "report.html", os.times()
-    wall = seconds(
-        lambda: subprocess.run([sys.executable, *sys.argv[1:], "-m", "postmoore", "report", temporary], check=True)
-    )
-    cpu = sum(os.times()[2:4]) - sum(before[2:4])
-    print(f"Rendering: {wall:.1f} s ({cpu:.1f} s of processor time), {page_file.stat().st_size / 1e6:.1f} MB")
+    page_file = Path(temporary) / "report.html"
+    cost = measured([sys.executable, "-m", "postmoore", "report", temporary])
+    rows = [("The report of 100,000 records", cost, "under 30 s")]
+    rows.append(("Its size", f"{page_file.stat().st_size / 1e6:.1f} MB", "under 15 MB"))
     page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
     table = page.locator("h3:has-text('The smallest output') ~ .scroll").first
     steps = {
-        "Loading": lambda: page.goto(page_file.as_uri()),
+        "Loading it": lambda: page.goto(page_file.as_uri()),
         "Sorting a table": lambda: table.locator("th").nth(4).click(),
         "Opening a record": lambda: (table.locator("a").first.click(), page.wait_for_selector("dialog[open]")),
     }
-    for name, step in steps.items():
-        print(f"{name}: {seconds(step):.2f} s")
+    print_figures([*rows, *((f"{name} in Chromium", f"{seconds(step):.1f} s", "") for name, step in steps.items())])

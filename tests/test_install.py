@@ -1,4 +1,4 @@
-"""Installs into an environment of its own, away from the checkout, and runs there without root and without a network."""
+"""Installs away from the checkout, and runs there without root and without a network."""
 
 import os
 import shutil

@@ -32,11 +32,12 @@ _HERE = " (rerun here)"
 _DIFFERS, _AGREES, _OTHER_HARDWARE = "differs", "agrees", "not compared: other hardware"
 
 
-@click.command(epilog="Example: postmoore reproduce review.zip --inputs /data/fields")
+@click.command(epilog="Example: postmoore reproduce review.zip --inputs-from /data/fields")
 @click.argument("path", metavar="BUNDLE", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("-o", "--results", "folder", type=click.Path(path_type=Path), help="[default: results/NAME-reproduced]")
 @click.option(
-    "--inputs",
+    "--inputs-from",
+    "inputs",
     multiple=True,
     type=click.Path(exists=True, path_type=Path),
     help="Where to look for inputs that the bundle lacks.",
@@ -137,7 +138,8 @@ def _locate_inputs(manifest: Manifest, original: Run, places: Sequence[Path], he
             found = next((p for p in candidates if p.exists() and (is_loose or digest_of(p) == held.digest)), None)
             if found is None:
                 raise InputError(
-                    f"the bundle lacks its input '{name}' ({held.digest})", fix="Say where it is with --inputs DIR."
+                    f"the bundle lacks its input '{name}' ({held.digest})",
+                    fix="Say where it is with --inputs-from DIR.",
                 )
             moved[name] = str(found.absolute())
     return moved
