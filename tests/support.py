@@ -73,6 +73,14 @@ def postmoore(*arguments, cwd=None, status=0, env=None):
     return done
 
 
+def refused_at_once(*arguments, cwd=None):
+    """The message of a command that must refuse its input within 2 GiB of data and 20 s of processor time."""
+    command = ["prlimit", f"--data={2**31}", "--cpu=20", BIN / "postmoore", *map(str, arguments)]
+    done = subprocess.run(command, cwd=cwd, env=environment(), input="", capture_output=True, text=True, timeout=900)
+    assert done.returncode == 2 and "Traceback" not in done.stderr, done.stderr
+    return done.stderr
+
+
 def rows_of(*arguments, **options):
     """The records that a command prints."""
     return [json.loads(line) for line in postmoore(*arguments, "--format", "jsonl", **options).stdout.splitlines()]

@@ -78,7 +78,7 @@ def test_an_exclude_that_drops_nothing_is_a_warning(tmp_path):
         ("set: {storage.capcity: 1}", "", ":4: unknown key 'capcity'. Did you mean 'capacity'"),
         ("set: {host.modules: a}", "", ":4: toy.square does not read `host`"),
         ("exclude: [{y: 1}]", "", ":4: unknown key 'y'"),
-        ("repeats: 1e9", "", "the limit is 1,000,000"),
+        ("repeats: 1e9", "", "the limit is 200,000"),
         ("targets: [{from: e}]", "", "circle"),
         ("targets: [{from: f}]", "", ":4: there is no experiment 'f'"),
         ("", "baselin: local", ":4: unknown key 'baselin'. Did you mean 'baseline'"),

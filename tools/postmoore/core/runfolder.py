@@ -1,6 +1,5 @@
 """The run folder as its readers see it. Reports are made from this alone. docs/formats.md specifies it."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -10,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from postmoore.core.errors import InputError
 from postmoore.core.files import write_text
 from postmoore.core.records import Metric, Record, check_version, read_records, to_lines
-from postmoore.core.text import read_text
+from postmoore.core.text import read_json
 
 SCHEMA = 1
 
@@ -111,10 +110,10 @@ def read_run(folder: Path) -> Run:
         fix = "Make one with `postmoore run -o DIR`, or with a command's --results DIR."
         raise InputError("is not a run folder: it has no run.json", file=folder, fix=fix)
     try:
-        fields = json.loads(read_text(path))
+        fields = read_json(path, fix="Run the study again: that rebuilds it.")
         check_version(fields.get("schema") if isinstance(fields, dict) else None, SCHEMA, path)
         info = RunInfo.model_validate(fields)
-    except (json.JSONDecodeError, ValidationError, RecursionError) as error:
+    except ValidationError as error:
         raise InputError("is damaged", file=path, fix="Run the study again: that rebuilds it.") from error
     records = read_records(folder)
     if len(records) < (info.record_count or 0):

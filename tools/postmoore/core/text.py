@@ -1,8 +1,10 @@
 """The one reader of text files. Every parser starts here, so all accept the same encodings and line ends."""
 
 import codecs
+import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from postmoore.core.errors import DamagedInput, InputError
 from postmoore.core.units import format_quantity
@@ -28,6 +30,18 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     if too_large or len(data) > max_bytes:
         raise InputError(f"is larger than the limit of {format_quantity(max_bytes, 'B')}", file=path)
     return decode_text(data, path)
+
+
+def read_json(path: Path, fix: str = "") -> Any:
+    text = read_text(path)
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:  # a number with thousands of digits is no JSONDecodeError
+        cause, line = (
+            getattr(error, "msg", "a number is too long, or it is nested too deep"),
+            getattr(error, "lineno", None),
+        )
+        raise DamagedInput(f"is damaged JSON: {cause}", file=path, line=line, fix=fix) from error
 
 
 def decode_text(data: bytes, path: Path) -> str:

@@ -12,9 +12,9 @@ import yaml
 from postmoore.core.errors import InputError
 from postmoore.core.text import read_text
 
-MAX_YAML_BYTES = 16 * 2**20
+MAX_YAML_BYTES = 4 * 2**20
 MAX_DEPTH = 50
-MAX_VALUES = 1_000_000  # after anchors are expanded
+MAX_VALUES = 500_000  # after anchors are expanded
 
 
 class Located(str):

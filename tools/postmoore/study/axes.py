@@ -22,7 +22,13 @@ from postmoore.core.yamlfile import error_at
 from postmoore.study.points import TARGET
 from postmoore.study.studyfile import Entry, EntryKeys
 
-MAX_POINTS = 1_000_000
+MAX_POINTS = 200_000  # in a study
+
+
+def check_count(count: int, entry: Entry) -> None:
+    if count > MAX_POINTS:
+        cause = f"with '{entry.name}' the study sweeps {count:,} points or more; the limit is {MAX_POINTS:,}"
+        raise error_at(entry.name, cause, "Split the study: `postmoore report` merges run folders.")
 
 
 @dataclass(frozen=True)
@@ -55,9 +61,7 @@ def combinations(entry: Entry, experiment: Experiment, default_targets: list[str
     base |= _axes(entry.written, experiment, allowed=keys_of(EntryKeys))
     case_keys = {"targets": "", "target": "", "set": ""}
     cases = [base | _axes(case, experiment, case_keys) for case in as_list(entry.written.get("cases")) or [{}]]
-    count = entry.keys.repeats * sum(math.prod(map(len, axes.values())) for axes in cases)
-    if count > MAX_POINTS:
-        raise error_at(entry.name, f"'{entry.name}' sweeps {count:,} points; the limit is {MAX_POINTS:,}")
+    check_count(entry.keys.repeats * sum(math.prod(map(len, axes.values())) for axes in cases), entry)
     for axes in cases:
         for values in itertools.product(*axes.values()):
             yield dict(zip(axes, values, strict=True))

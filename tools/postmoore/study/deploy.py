@@ -1,6 +1,5 @@
 """Which image or conda environment a kind runs in, and the copy of postmoore that goes into it."""
 
-import json
 import os
 import shutil
 from importlib import metadata
@@ -13,7 +12,7 @@ from postmoore.core.errors import InputError
 from postmoore.core.facets import Host
 from postmoore.core.files import DATA, write_text
 from postmoore.core.records import check_version
-from postmoore.core.text import read_text
+from postmoore.core.text import read_json
 
 DEFINITIONS = DATA / "containers"
 IMAGES_VARIABLE = "POSTMOORE_IMAGES"
@@ -42,10 +41,10 @@ def read_lock(folder: Path) -> Lock:
     if not path.exists():
         return Lock()
     try:
-        fields = json.loads(read_text(path))
+        fields = read_json(path, fix="Fetch it again, or delete it.")
         check_version(fields.get("schema") if isinstance(fields, dict) else None, LOCK_SCHEMA, path)
         lock = Lock.model_validate(fields)
-    except (json.JSONDecodeError, ValidationError) as error:
+    except ValidationError as error:
         raise InputError("is not a lock file of images", file=path, fix="Fetch it again, or delete it.") from error
     if odd := [name for name in lock.images if Path(name).name != name]:
         raise InputError(f"'{odd[0]}' is not the name of an image", file=path)

@@ -17,7 +17,17 @@ from postmoore.core.models import GATHERS_RECORDS, OUTPUT, Params, type_parts, v
 from postmoore.core.records import FOREIGN, NODE
 from postmoore.core.targets import Target, build_target
 from postmoore.core.yamlfile import Located, error_at
-from postmoore.study.axes import Files, From, as_list, as_recorded, as_typed, combinations, user_params_in
+from postmoore.study.axes import (
+    MAX_POINTS,
+    Files,
+    From,
+    as_list,
+    as_recorded,
+    as_typed,
+    check_count,
+    combinations,
+    user_params_in,
+)
 from postmoore.study.placement import Placement, placements
 from postmoore.study.points import TARGET, Point, Source
 from postmoore.study.selection import matches, read_conditions
@@ -56,7 +66,11 @@ class _Expander:
         if self.run_on.host is None:
             raise error_at(self.study.written.get("run_on"), f"run_on: '{self.run_on.name}' has no `host`")
         entries = {entry.name: entry for entry in self.study.entries}
-        swept = {name: self._combinations(entry) for name, entry in entries.items()}
+        swept: dict[str, list[dict[str, Any]]] = {}
+        count = 0
+        for name, entry in entries.items():
+            swept[name] = self._combinations(entry)
+            check_count(count := count + len(swept[name]) * entry.keys.repeats, entry)
         for name in _producers_first(swept):
             self.result.points[str(name)] = self._points(entries[name], swept[name])
         baseline, used = self.study.written.get("baseline"), {p.target for p in self.result.all_points()}
@@ -98,12 +112,19 @@ class _Expander:
         experiment = registry.experiment(entry.keys.kind)
         self.result.settings[entry.name] = self._settable(entry, experiment, swept)
         points: dict[str, Point] = {}
+        # `from` and `each` multiply the points, so they are counted again before each costly step.
+        before = sum(map(len, self.result.points.values()))
+        resolved: list[dict[str, Any]] = []
+        firsts: list[Point] = []
         for combination in self._not_excluded(entry, experiment, swept):
-            for resolved in self._with_sources(combination, experiment):
-                firsts = self._first_repeats(entry, experiment, resolved)
-                for first, repeat in itertools.product(firsts, range(entry.keys.repeats)):
-                    recipe = hash_of([first.recipe, repeat])[:24]
-                    points[recipe] = first.model_copy(update={"repeat": repeat, "recipe": recipe})
+            resolved += itertools.islice(self._with_sources(combination, experiment), MAX_POINTS + 1)
+            check_count(before + len(resolved) * entry.keys.repeats, entry)
+        for combination in resolved:
+            firsts += self._first_repeats(entry, experiment, combination)
+            check_count(before + len(firsts) * entry.keys.repeats, entry)
+        for first, repeat in itertools.product(firsts, range(entry.keys.repeats)):
+            recipe = hash_of([first.recipe, repeat])[:24]
+            points[recipe] = first.model_copy(update={"repeat": repeat, "recipe": recipe})
         if not points:
             raise error_at(
                 entry.name, f"'{entry.name}' has no point left: `exclude` drops all, or its target has no node"

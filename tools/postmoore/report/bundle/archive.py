@@ -102,6 +102,8 @@ def _refuse_unsafe(entries: list[zipfile.ZipInfo], path: Path, max_bytes: int) -
         steps = entry.filename.split("/")
         if {"", ".", ".."} & set(steps) or "\\" in entry.filename or stat.S_ISLNK(entry.external_attr >> 16):
             raise InputError(f"holds '{entry.filename}', which is a link or leads outside its folder", file=path)
+        if not 0 <= entry.header_offset < path.stat().st_size or max(len(step.encode()) for step in steps) > 255:
+            raise DamagedBundle(f"its file {entry.filename} is damaged", file=path)
         # Other methods can expand without bound before zipfile cuts their output.
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise InputError(f"holds '{entry.filename}' in a compression that bundles do not use", file=path)
