@@ -1,5 +1,6 @@
 """Finding inputs, fingerprinting them, and writing outputs whole or not at all."""
 
+import errno
 import glob
 import hashlib
 import json
@@ -23,6 +24,16 @@ MAX_DIGEST_BYTES = 2**30
 PACKAGE_PREFIX = "package:"
 
 
+def exists(path: Path) -> bool:
+    """Path's own raises where a name is too long to be a file's."""
+    try:
+        return path.exists()
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:
+            raise
+        return False
+
+
 def _split_base(name: object) -> tuple[Path, str, str]:
     """The folder that `name` is relative to, the prefix that stands for it, and the rest."""
     text = str(name)
@@ -35,7 +46,7 @@ def _split_base(name: object) -> tuple[Path, str, str]:
     written_in = getattr(name, "file", None)
     base = written_in.absolute().parent if written_in else Path.cwd()
     text = os.path.expanduser(text)  # noqa: PTH111 (Path's raises for an unknown user)
-    if "\\" in text and not (base / text).exists():
+    if "\\" in text and not exists(base / text):
         text = text.replace("\\", "/")  # typed on Windows
     return base, "", text
 
@@ -46,8 +57,12 @@ def locate_input(name: object) -> Path:
         raise InputError("expected the name of a file")
     base, _, rest = _split_base(name)
     path = base / rest
-    if not path.exists():
-        neighbours = sorted(entry.name for entry in path.parent.iterdir()) if path.parent.is_dir() else []
+    if not exists(path):
+        neighbours = (
+            sorted(entry.name for entry in path.parent.iterdir())
+            if exists(path.parent) and path.parent.is_dir()
+            else []
+        )
         raise InputError(f"'{name}' does not exist", fix=did_you_mean(path.name, neighbours))
     return path
 
@@ -63,7 +78,7 @@ def locate_output(name: object) -> str:
 def expand_inputs(pattern: object) -> dict[str, Path]:
     """The files that a name or glob stands for, by the names under which records list them."""
     base, prefix, rest = _split_base(pattern)
-    if (base / rest).exists() or not re.search(r"[*?\[]", rest):
+    if exists(base / rest) or not re.search(r"[*?\[]", rest):
         return {prefix + os.path.normpath(rest): locate_input(pattern)}
     matches = sorted(glob.glob(rest, root_dir=base, recursive=True))  # noqa: PTH207 (may be absolute)
     if not matches:

@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 from postmoore.core import registry
 from postmoore.core.errors import InputError, did_you_mean
 from postmoore.core.facets import Host
-from postmoore.core.files import DATA, locate_input
+from postmoore.core.files import DATA, exists, locate_input
 from postmoore.core.models import Model, Number, Watts, field_at, unit_in, validate
 from postmoore.core.yamlfile import Located, error_at, key_in, read_yaml
 
@@ -161,7 +161,9 @@ class TargetLibrary:
                 raise error_at(reference, error.cause, error.fix) from error
         beside = [child.parent for child in children[-1:] if isinstance(child, Path)]
         paths = [folder / f"{reference}{suffix}" for folder in beside + self._folders for suffix in SUFFIXES]
-        found += [path.resolve() for path in paths if path.is_file() and "experiments" not in read_yaml(path)]
+        found += [
+            path.resolve() for path in paths if exists(path) and path.is_file() and "experiments" not in read_yaml(path)
+        ]
         for source in found:
             if source not in children:
                 return source
