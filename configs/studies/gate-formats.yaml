@@ -20,7 +20,7 @@ experiments:
     targets: [ibm-sherbrooke, slow-link]
     cases:
       - {circuit: half-adder}
-      - {circuit: qft, size: 4}
+      - {circuit: qft, circuit_size: 4}
 
   proof:
     kind: gate.verify

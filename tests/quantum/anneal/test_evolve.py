@@ -92,7 +92,7 @@ def test_real_schedules(evolve, name):
 
 
 def test_it_reaches_14_spins_and_refuses_what_cannot_fit(evolve):
-    (found,) = evolve(generate="spin-glass", variables=14, anneal_time="0.5ns", spectrum_points=3, levels=2)
+    (found,) = evolve(generate="spin-glass", variables=14, anneal_time="0.5ns", spectrum_points=3, energy_levels=2)
     assert found["ground_state_probability"] > 2 * found["ground_states"] / 2**14
     for options in ({"variables": 40}, {"variables": 20, "dephasing_time": "1us"}, {"variables": 1000}):
         with pytest.raises(InputError, match=r"memory.*At most \d+ fit"):

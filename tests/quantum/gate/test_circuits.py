@@ -156,9 +156,9 @@ def test_dead_couplers_are_avoided(run, tmp_path):
     couplers = _snapshot("sherbrooke")["ecr"]
     alive = {pair for pair, calibration in couplers.items() if calibration.error < 1}
     assert len(alive) < len(couplers)
-    run("emit", "ghz", {"backend": "sherbrooke"}, size=110)
+    run("emit", "ghz", {"backend": "sherbrooke"}, circuit_size=110)
     assert pairs() <= alive
-    run("emit", "qft", {"grid": "2x2", "dead_couplers": "0-1"}, size=4)
+    run("emit", "qft", {"grid": "2x2", "dead_couplers": "0-1"}, circuit_size=4)
     assert {tuple(sorted(pair)) for pair in pairs()} == {(0, 2), (1, 3), (2, 3)}
 
 

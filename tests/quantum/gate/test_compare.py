@@ -62,7 +62,7 @@ def test_controllers_share_the_load_and_pay_for_synchronisation(run):
     rows = by_execution(run("compare", "surface-code", distance=25, isa="controllers"))
     assert rows["streamed"]["load"] > 2 > 1 > rows["per-controller"]["load"]
     assert rows["per-controller"]["verdict"] == "keeps up"
-    chain = by_execution(run("compare", "ghz", size=600, isa="controllers"))["per-controller"]
+    chain = by_execution(run("compare", "ghz", circuit_size=600, isa="controllers"))["per-controller"]
     assert (chain["controller_crossings"], chain["sync_time_s"]) == (2, approx(2 * 10e-9))
 
 
@@ -70,7 +70,7 @@ def test_routing_costs_gates_but_not_for_the_surface_code_on_its_grid(run):
     grid = {"grid": "fit", "errors": {"two_qubit": 0.01}}
     code = run("compare", "surface-code", grid, distance=3)[0].metrics
     assert (code["routing_overhead"], "estimated_success" in code) == (1, False)
-    qft = run("compare", "qft", grid, size=6)[0].metrics
+    qft = run("compare", "qft", grid, circuit_size=6)[0].metrics
     assert qft["routing_overhead"] > 1
     assert qft["estimated_success"] == approx(0.99 ** qft["two_qubit_gates"])
 

@@ -103,6 +103,6 @@ def test_the_surface_code_is_proved_with_loops_macros_and_masks(run, isa, qpu):
 
 
 def test_a_large_circuit_is_not_checked_and_says_so(run):
-    [result] = run("verify", "qft", size=24)
+    [result] = run("verify", "qft", circuit_size=24)
     assert (result.labels["decoded_vs_compiled"], result.labels["compiled_vs_source"]) == ("equal", "not checked")
     assert "not Clifford" in result.labels["warning"]

@@ -50,7 +50,7 @@ def run(params: EvolveParams, context: Context) -> Iterator[Result]:
     scale = min(headroom(model.linear, ranges.h), headroom(model.couplings, ranges.j))
     scale = scale if params.scale and math.isfinite(scale) else 1.0
     energies, scaled = all_energies(model), model.times(scale)
-    spectrum = dynamics.spectrum(scaled, schedule, params.spectrum_points, params.levels)
+    spectrum = dynamics.spectrum(scaled, schedule, params.spectrum_points, params.energy_levels)
     levels = {"schema": 1, "s": spectrum.s.tolist(), "levels_ghz": spectrum.levels.tolist(), "even": spectrum.is_even}
     pauses = [(s, (params.pause or 0) * 1e9) for s in params.pause_at]
     dephasing_ns = params.dephasing_time * 1e9 if params.dephasing_time else None

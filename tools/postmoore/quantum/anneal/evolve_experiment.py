@@ -28,7 +28,7 @@ class EvolveParams(ProblemParams):
     """In it each spin's coherence in the Z basis falls to 1/e. Without it, the system is closed."""
     scale: bool = True
     """Scale the Ising model by one factor, to h within 4 and J within 1."""
-    levels: Annotated[Count, Field(ge=2, le=32)] = 4
+    energy_levels: Annotated[Count, Field(ge=2, le=32)] = 4
     """The levels in the spectrum."""
     spectrum_points: Annotated[Count, Field(ge=3, le=10_000)] = 41
     """The values of s in the spectrum. The minimum gap is refined between them."""

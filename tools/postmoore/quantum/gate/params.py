@@ -15,10 +15,10 @@ from postmoore.quantum.isa.formats import name_or_file
 # Each generator's parameters, and its greatest size.
 GENERATORS = {
     "half-adder": ((), 0),
-    "ghz": (("size",), 10**6),
-    "qft": (("size",), 1000),
-    "grover": (("size",), 16),
-    "qaoa": (("size", "layers", "graph"), 10**5),
+    "ghz": (("circuit_size",), 10**6),
+    "qft": (("circuit_size",), 1000),
+    "grover": (("circuit_size",), 16),
+    "qaoa": (("circuit_size", "layers", "graph"), 10**5),
     "surface-code": (("distance", "rounds"), 0),
 }
 DEFAULT_ISA = "gate-64"
@@ -51,7 +51,7 @@ class CircuitParams(Params):
     """An OpenQASM 2, OpenQASM 3 or QPY file, or a generator: half-adder, ghz, qft, grover, qaoa, surface-code."""
     isa: Annotated[str | Path, BeforeValidator(partial(name_or_file, family="gate"))] = DEFAULT_ISA
     """A format's name (see `postmoore gate formats`), or your own YAML file."""
-    size: Annotated[Count, Field(ge=2)] | None = None
+    circuit_size: Annotated[Count, Field(ge=2)] | None = None
     """The qubits of ghz, qft, grover and qaoa. Without it, 5."""
     distance: Annotated[Count, Field(ge=2, le=1001)] | None = None
     """Of the surface code. Without it, 3."""
@@ -67,12 +67,12 @@ class CircuitParams(Params):
     @model_validator(mode="after")
     def _fits_the_circuit(self) -> Self:
         takes, most = GENERATORS.get(str(self.circuit), ((), 0))
-        for name in ("size", "distance", "rounds", "layers", "graph"):
+        for name in ("circuit_size", "distance", "rounds", "layers", "graph"):
             if getattr(self, name) is not None and name not in takes:
                 owners = ", ".join(generator for generator, (names, _) in GENERATORS.items() if name in names)
                 raise ValueError(f"`{name}` is only for {owners}. In a study, put it in `cases`")
-        if self.size and self.graph:
-            raise ValueError("a graph has its own size: give `size` or `graph`")
-        if self.size and self.size > most:
+        if self.circuit_size and self.graph:
+            raise ValueError("a graph has its own size: give `circuit_size` or `graph`")
+        if self.circuit_size and self.circuit_size > most:
             raise ValueError(f"{self.circuit} has at most {most:,} qubits")
         return self

@@ -74,7 +74,7 @@ class Source:
 def source_of(params: CircuitParams, seed: int) -> Source:
     if isinstance(params.circuit, Path):
         return read_source(params.circuit)
-    size = params.size or 5
+    size = params.circuit_size or 5
     if params.circuit == "surface-code":
         distance = params.distance or 3
         surface = SurfaceCode(distance, params.rounds or distance)
