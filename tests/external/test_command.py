@@ -190,7 +190,15 @@ def test_scaling_follows_amdahl_and_gustafson():
     assert strong[-1].metrics["efficiency"] == pytest.approx(0.4)
     assert [weak[1].metrics[name] for name in ("speedup", "efficiency")] == pytest.approx([4 * 11 / 17, 11 / 17])
     assert rates[1].metrics["efficiency"] == 0.75
+    add_scaling(same_size := [timed(5, threads=p, n=100, scaling="weak") for p in (1, 2)])
+    assert "no parameter grows" in same_size[1].labels["warning"] and "warning" not in weak[1].labels
     assert "speedup" not in alone[0].metrics
+
+
+def test_commas_sweep_a_parameter_unless_escaped():
+    records = rows_of("command", "--parameter", r"v=fast,1\,2", "--samples=1", "echo", "{v}")
+    assert [each["params"]["v"] for each in records] == ["fast", "1,2"]
+    assert r"v=1\,2" in records[1]["provenance"]["command"]
 
 
 def test_own_parameters_can_be_excluded_and_selected(tmp_path):

@@ -75,7 +75,7 @@ def test_openmp_binding_shows_in_the_masks(call, each_mpi):
     variables = each_mpi.environment | {"OMP_PLACES": f"{{{cpu}}}", "OMP_PROC_BIND": "true"}
     (found,) = call("node.affinity", each_mpi.model_copy(update={"environment": variables}), ranks=2, threads=3)
     assert (found.metrics["crowded_threads"], found.metrics["overlapping_ranks"]) == (5, 2)
-    assert "5 threads have no CPU of their own" in found.labels["warning"]
+    assert "5 threads must wait for a CPU" in found.labels["warning"]
 
 
 def results_file(path, *rows):

@@ -1,5 +1,6 @@
 """The `postmoore` command. A tool is loaded only when it is called, so that help comes at once."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -96,6 +97,8 @@ class _Postmoore(_LazyGroup):
             formatter.write_dl([(name, _tool_summary(name)) for name in tools])
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # in an ASCII locale, µ must not end the command
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except BrokenPipeError:  # as with `| head`

@@ -52,7 +52,12 @@ class Delimited:
             except ValueError:
                 pass
         name = f"'{self.header[column]}'" if self.header else column + 1
-        raise InputError(f"'{row.cells[column]}' in column {name} is not a number", file=self.path, line=row.line)
+        raise InputError(
+            f"'{row.cells[column]}' in column {name} is not a number",
+            file=self.path,
+            line=row.line,
+            fix="For a missing value, leave the cell empty or write n/a.",
+        )
 
     def is_numeric(self, column: int) -> bool:
         """Whether most filled cells are numbers. The others are then errors, not a reason to drop the column."""
@@ -96,7 +101,7 @@ def table_of(rows: list[Row], separator: str, path: Path, decimal: DecimalMark |
             cause = f"has {len(row.cells)} cells, where the table has {width} columns"
             raise InputError(cause, file=path, line=row.line, fix="Leave a cell empty for a missing value.")
     body = [Row(row.line, (row.cells + [""] * width)[:width]) for row in body]
-    mark = {"point": ".", "comma": ","}[decimal] if decimal else _decimal_mark(body, path)
+    mark = {"point": ".", "comma": ","}[decimal] if decimal else _decimal_mark(body, separator, path)
     return Delimited(path, header.cells[:width] if header else None, body, mark, units)
 
 
@@ -192,10 +197,10 @@ def _refuse_split_decimals(rows: list[Row], path: Path) -> None:
             raise _ambiguous(",".join(row.cells), "one number with a decimal comma, or two numbers", path, row)
 
 
-def _decimal_mark(rows: list[Row], path: Path) -> str:
+def _decimal_mark(rows: list[Row], separator: str, path: Path) -> str:
     """Decided for the whole table, by the cells that can be read in only one way."""
     certain: dict[str, tuple[Row, str]] = {}
-    doubtful_comma = None
+    doubtful = None
     for row in rows:
         for cell in map(_tidy, row.cells):
             last = max(cell.rfind("."), cell.rfind(","))
@@ -207,14 +212,15 @@ def _decimal_mark(rows: list[Row], path: Path) -> str:
                     certain.setdefault(mark, (row, cell))
             elif cell.count(mark) > 1:
                 certain.setdefault("," if mark == "." else ".", (row, cell))
-            elif mark == ",":
-                doubtful_comma = doubtful_comma or (row, cell)
+            # Semicolons are the separator of countries that write 1.500 for fifteen hundred.
+            elif mark == "," or separator == ";":
+                doubtful = doubtful or (row, cell, "comma" if mark == "," else "point")
     if len(certain) == 2:
         (first, one), (second, other) = certain.values()
         cause = f"'{other}' has another decimal mark than '{one}' on line {first.line}"
         raise InputError(cause, file=path, line=second.line, fix="Use one mark throughout.")
-    if not certain and doubtful_comma:
-        raise _ambiguous(doubtful_comma[1], "a decimal comma or a thousands separator", path, doubtful_comma[0])
+    if not certain and doubtful:
+        raise _ambiguous(doubtful[1], f"a decimal {doubtful[2]} or a thousands separator", path, doubtful[0])
     return next(iter(certain), ".")
 
 

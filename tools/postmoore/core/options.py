@@ -1,6 +1,5 @@
 """Command-line options from a parameter model, so that a flag and its study key cannot drift apart."""
 
-import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -101,10 +100,10 @@ def values_from(model: type[BaseModel], given: dict[str, Any]) -> dict[str, Any]
 
 
 def _assignments(texts: tuple[str, ...], flag: str) -> dict[str, Any]:
-    """A key that is given several times, or with commas between numbers, has a list."""
+    """A key that is given several times has a list."""
     found: dict[str, list[str]] = {}
     for key, value in (split_assignment(text, flag) for text in texts):
-        found.setdefault(key, []).extend(value.split(",") if re.fullmatch(r"[-\d.e]+(,[-\d.e]+)+", value) else [value])
+        found.setdefault(key, []).append(value)
     return {key: items[0] if len(items) == 1 else items for key, items in found.items()}
 
 

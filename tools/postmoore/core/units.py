@@ -28,7 +28,7 @@ _SPELLINGS: dict[str, dict[str, Decimal]] = {
     | {prefix + bit: factor for prefix, factor in _BITS.items() for bit in ("bit/s", "b/s", "bps")},
     "Hz": _prefixed("Hz", _DECIMAL),
     "W": _prefixed("W", _DECIMAL, _SMALL),
-    "J": _prefixed("J", _DECIMAL, _SMALL),
+    "J": _prefixed("J", _DECIMAL, _SMALL) | {name: 3600 * factor for name, factor in _prefixed("Wh", _DECIMAL).items()},
     "FLOP/s": _prefixed("FLOP/s", _DECIMAL),
 }
 _WORDS = {"milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns", "minutes": "min", "hours": "h"}
@@ -107,7 +107,7 @@ def is_known_unit(spelling: str) -> bool:
 def unit_in_name(name: str) -> tuple[str, str]:
     """Splits `time_ms` or `bandwidth_MB_s` into a name and a unit. Base units are left to `unit_of`."""
     found = re.fullmatch(r"(?:(.*?)_)?([A-Za-z]{2,7})((?:_per)?_s(?:ec)?)?", name)
-    if not found or found[2] in ("min", "bytes", "flop", "hz", "db"):
+    if not found or (found[1] or "").endswith("_per") or found[2] in ("min", "bytes", "flop", "hz", "db"):
         return name, ""
     unit, in_capitals = (start + "/s" * bool(found[3]) for start in (found[2], found[2].upper()))
     return (found[1] or name, unit) if is_known_unit(unit) or is_known_unit(in_capitals) else (name, "")
@@ -153,7 +153,8 @@ _SUFFIXES |= {"_hz": "Hz", "_w": "W", "_j": "J", "_db": "dB"}
 
 def unit_of(name: str) -> str:
     """The base unit that a metric's or parameter's suffix names."""
-    return next((unit for suffix, unit in _SUFFIXES.items() if name.endswith(suffix)), "")
+    suffix = next((suffix for suffix in _SUFFIXES if name.endswith(suffix)), None)
+    return "" if suffix is None else "/" * name.endswith(f"_per{suffix}") + _SUFFIXES[suffix]
 
 
 def suffix_of(unit: str) -> str:

@@ -16,7 +16,7 @@ _MOST_CHARTS = 6
 def usual_direction(unit: str) -> Literal["lower", "higher"] | None:
     if unit in ("s", "J", "W"):
         return "lower"
-    return "higher" if unit.endswith("/s") else None
+    return "higher" if unit.endswith(("/s", "/W", "/J")) else None
 
 
 def charts(records: Sequence[Record], metrics: Sequence[str], ignored: Sequence[str] = ()) -> Iterator[Block]:

@@ -21,7 +21,7 @@ from postmoore.node.topology import Cpu
 Masks = Sequence[Sequence[int]]  # of one rank's threads
 
 _WARNINGS = {
-    "crowded_threads": "{} threads have no CPU of their own",
+    "crowded_threads": "{} threads must wait for a CPU",
     "overlapping_ranks": "{} ranks have masks that overlap",
     "idle_cores": "{} cores stay idle",
     "split_threads": "{} threads may move between NUMA nodes",

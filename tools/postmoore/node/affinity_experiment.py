@@ -99,7 +99,7 @@ EXPERIMENT = Experiment(
     is_diagnostic=True,
     resources=AffinityParams.resources,
     metrics={
-        "crowded_threads": Metric(label="Threads without a CPU of their own", better="lower"),
+        "crowded_threads": Metric(label="Threads that must wait for a CPU", better="lower"),
         "overlapping_ranks": Metric(label="Ranks that overlap", better="lower"),
         "idle_cores": Metric(label="Idle cores", better="lower"),
         "split_threads": Metric(label="Threads across NUMA nodes", better="lower"),

@@ -30,11 +30,13 @@ def run(params: MemoryParams, context: Context) -> Iterator[Result]:
     reached = [cache.size for cache in caches if cache.level == last_level and not cache.cpus.isdisjoint(order)]
     cores = len({cpu.core for cpu in allowed})
     # Every core, however many: that row is comparable between targets.
-    yield _throughput(params, order[:cores], sum(reached), "node")
+    yield (whole := _throughput(params, order[:cores], sum(reached), "node"))
     for count in params.threads or sorted({*(2**n for n in range(cores.bit_length())), cores, len(order)}):
         if count > len(order):
             reason = f"{count} threads are more than the {len(order)} CPUs that the job may use"
             yield Result(status="skipped", message=reason, params={PART: "threads", "threads": count})
+        elif count == cores:
+            yield whole.model_copy(update={"params": {PART: "threads", "threads": count}})
         else:
             yield _throughput(params, order[:count], sum(reached), "threads")
     largest = params.largest_set or min(max(8 * max(reached, default=0), 2 * _SMALLEST_ARRAY), usable_memory() // 4)

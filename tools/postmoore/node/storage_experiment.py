@@ -14,8 +14,8 @@ from postmoore.core.records import PART, WARNING, Metric, Record, observed, rate
 LAYOUTS = ("per-rank", "shared")
 _BANDWIDTHS = {"write_bytes_per_s": rate("Checkpoint"), "read_bytes_per_s": rate("Restart")}
 _STRAGGLERS = {
-    "lag_score": rate("Slowest over fastest rank"),
-    "pair_score": rate("Median rank over the best ever"),
+    "lag_score": rate("Slowest rank's share of the fastest's speed"),
+    "pair_score": rate("Median rank's share of the best speed"),
     "straggler_fraction": timing("Share of stragglers"),
 }
 _INTERVAL = {

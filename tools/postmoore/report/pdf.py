@@ -23,7 +23,10 @@ _MOST_FOLDED_CELLS = 240
 
 
 def status_line(document: Document) -> str:
-    counts = [f"{count:,} {status.replace('ok', 'results')}" for status, count in document.counts.items()]
+    counts = [
+        f"{count:,} {status.replace('ok', 'result' if count == 1 else 'results')}"
+        for status, count in document.counts.items()
+    ]
     return f"{', '.join(counts)}. {document.dates}"
 
 

@@ -60,7 +60,7 @@ def init(path: Path) -> None:
         raise InputError("already exists", file=path, fix="Give another name, or delete it first.")
     path.parent.mkdir(parents=True, exist_ok=True)
     write_text(path.with_name(SCHEMA_FILE), json.dumps(study_schema(), indent=1) + "\n")
-    write_text(path, (DATA / "configs" / "starter.yaml").read_text())
+    write_text(path, (DATA / "configs" / "starter.yaml").read_text("utf-8"))
     tell(f"Wrote {path} and {SCHEMA_FILE}. Next: postmoore run {path}")
 
 

@@ -1,6 +1,7 @@
 """An experiment as a command: a study of one experiment, run by the same runner but without Snakemake."""
 
 import json
+import re
 import shutil
 import signal
 import sys
@@ -22,6 +23,7 @@ from postmoore.core.output import format_option, print_records, tell
 from postmoore.core.provenance import usable_cores
 from postmoore.core.runfolder import Run, read_run
 from postmoore.core.targets import TargetLibrary, setting_field
+from postmoore.study.axes import as_list
 from postmoore.study.expand import expand
 from postmoore.study.finish import REPORT, gather, save
 from postmoore.study.plan import Choice, Plan, make_plan
@@ -73,7 +75,11 @@ def _entry(kind: str, given: dict[str, Any]) -> dict[str, Any]:
     given = given | {e.turns_on: True for e in experiment.exports if e.turns_on and given[f"export_{e.artifact}"]}
     common = {"targets": list(given["target"]), "set": settings, "repeats": given["repeats"]}
     common |= {"kind": kind, "time_limit": given["time_limit"]}
-    return {key: value for key, value in common.items() if value} | values_from(experiment.params, given)
+    values = values_from(experiment.params, given)
+    for name, texts in values.get(experiment.user_params or "", {}).items():
+        items = [item for text in as_list(texts) for item in re.split(r"(?<!\\),", text)]
+        values[str(experiment.user_params)][name] = [item.replace("\\,", ",") for item in items]
+    return {key: value for key, value in common.items() if value} | values
 
 
 def _run(kind: str, results: Path | None, output_format: str, **given: Any) -> None:

@@ -26,7 +26,7 @@ def fail_dead_jobs(plan: Plan) -> None:
         if not markers[job.name] and all(markers[name] for name in job.after):
             done = job.done()
             fate = json.loads(job.file(".fate").read_text()) if job.file(".fate").exists() else {}
-            with job.file(".log").open("a") as log:
+            with job.file(".log").open("a", encoding="utf-8") as log:
                 log.write(fate.get("log", ""))
             undone = [task for task in job.tasks if task.number not in done]
             machine = {"job_id": fate["job_id"]} if "job_id" in fate else {}

@@ -96,7 +96,7 @@ def fail_tasks(job: Job, tasks: Sequence[Task], problem: str, machine: dict[str,
         with (folder / LOG).open("ab") as log:
             log.write(job_log)
         partial = folder / PARTIAL
-        whole_lines = partial.read_text().split("\n")[:-1] if partial.exists() else []
+        whole_lines = partial.read_bytes().split(b"\n")[:-1] if partial.exists() else []
         results = [Result.model_validate_json(line) for line in whole_lines]
         results.append(Result(status="failed", message=": ".join([problem, *last_words])))
         partial.unlink(missing_ok=True)

@@ -64,7 +64,7 @@ def _run_task(job: Job, task: Task, store: Store) -> str:
     # If this process dies, its failure is stored from elsewhere, and must still describe this node.
     (folder / PROVENANCE).write_text(json.dumps(provenance))
     results = []
-    with _output_to(folder / LOG), (folder / PARTIAL).open("w") as partial:
+    with _output_to(folder / LOG), (folder / PARTIAL).open("w", encoding="utf-8") as partial:
         for result in _results(point, resolved, folder, provenance):
             results.append(result)
             print(result.model_dump_json(), file=partial, flush=True)
@@ -100,6 +100,8 @@ def command_of(point: Point) -> list[str]:
         items = value if isinstance(value, list) else [value]
         if isinstance(value, dict):
             items = [f"{key}={json.dumps(item) if isinstance(item, dict) else item}" for key, item in value.items()]
+        if name == experiment.user_params:
+            items = [item.replace(",", "\\,") for item in items]
         if name == experiment.argument:
             arguments = [str(item) for item in items]
         else:

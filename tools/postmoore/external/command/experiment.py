@@ -57,7 +57,7 @@ def section(results: Section) -> Iterator[Block]:
         for metric in scaling.METRICS:
             title = f"{scaled[0].get('scaling').capitalize()} scaling"
             yield line_chart(title, scaled, "cores", metric, ignored=[*hidden, *sizes])
-    yield Table.of("Results", records, ["target", *varying(records), *own, *EXPERIMENT.metrics])
+    yield Table.of("Results", records, ["target", *varying(records), *own, *_FREE, "speedup_in", *scaling.METRICS])
 
 
 def _widest(series: list[Record]) -> Finding:
@@ -91,7 +91,7 @@ EXPERIMENT = Experiment(
     match=figures.PLACEMENT,
     family=figures.FAMILY,
     argument="run",
-    columns=("wall_s", "cpu_s", "peak_memory_bytes", "energy_j", *scaling.METRICS),
+    columns=("wall_s", "cpu_s", "peak_memory_bytes", "energy_j", "speedup_in", *scaling.METRICS),
     product="output",
     exports=(Export(("-o", "--output"), "output", "Save what the last run printed."),),
     example="postmoore command --parameter level=1,9 --inputs data.bin -- gzip --keep --force -{level} data.bin",

@@ -81,7 +81,7 @@ class CommandParams(Placement):
     run: Command
     """The program and its arguments. `{NAME}` stands for a parameter, `ranks`, `nodes`, `threads` or `file`."""
     parameters: dict[str, str] = Field(default={}, validation_alias=AliasChoices("parameters", "parameter"))
-    """Names of your own, each with a value or a list to sweep."""
+    """Names of your own, each with a value or a list to sweep. As an option, `\\,` is a comma within a value."""
     build: Command | None = None
     """A command that runs once before, in the same folder, modules and image. It is not timed."""
     inputs: Annotated[tuple[InputFile, ...], OneOrMore] = ()

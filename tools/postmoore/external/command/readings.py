@@ -35,10 +35,10 @@ def describe(name: str, reading: Reading) -> Metric:
         raise InputError(f"records hold base units, so the name '{name}' must not promise {prefixed}", fix=fix)
     implied = unit_of(name)
     unit = implied if reading.unit is None else base_unit(reading.unit)[1]
-    # Scripts rely on the suffix. Only `_per_s` leaves open what is counted.
-    if implied and unit != implied and not (implied == "/s" and unit.endswith("/s")):
+    # Scripts rely on the suffix. One such as `_per_s` leaves open what is counted.
+    if implied and unit != implied and not (implied.startswith("/") and unit.endswith(implied)):
         raise InputError(f"the name '{name}' promises {implied}, but its unit is {reading.unit}", fix="Rename it.")
-    label = re.sub(r"_(bytes_per_s|flop_per_s|per_s|bytes|s|hz|w|j)$", "", name).replace("_", " ").capitalize()
+    label = re.sub(r"_(bytes_per_s|flop_per_s|(per_)?(bytes|s|hz|w|j))$", "", name).replace("_", " ").capitalize()
     better = reading.better or usual_direction(unit)
     return Metric(label=reading.label or label, unit=unit, better=better, deterministic=False)
 

@@ -17,7 +17,7 @@ from postmoore.core.files import MAX_DIGEST_BYTES, sha256_of
 from postmoore.core.hostlist import compress_hosts
 from postmoore.core.launch import Resources, describe_exit
 from postmoore.core.mpi import LIBRARIES, Family, family_of, find_launcher, launching_host
-from postmoore.core.records import WARNING, Label, Result
+from postmoore.core.records import WARNING, Label, Metric, Result
 from postmoore.core.targets import Target
 from postmoore.core.text import MAX_TEXT_BYTES
 from postmoore.core.units import format_quantity
@@ -67,9 +67,13 @@ def run(params: CommandParams, context: Context) -> Iterator[Result]:
     )
 
 
+def _is_speed(name: str, metric: Metric) -> bool:
+    return metric.better == "higher" and bool(re.search(r"(/|_per_)(s|min|h|hour|day)$", metric.unit or name))
+
+
 def _scaled_by(params: CommandParams) -> dict[str, Label]:
     own = {name: readings.describe(name, reading) for name, reading in params.metrics.items()}
-    usable = [name for name, metric in list(own.items())[:1] if metric.unit == "s" or metric.unit.endswith("/s")]
+    usable = [name for name, metric in list(own.items())[:1] if metric.unit == "s" or _is_speed(name, metric)]
     name = params.scale_by or next(iter(usable), "wall_s")
     return {"scaled_by": name, "scaled_as": "rate" if name in own and own[name].better == "higher" else "time"}
 

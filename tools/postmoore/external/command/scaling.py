@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Sequence
 
 from postmoore.core.blocks import grouped, varying
-from postmoore.core.records import Metric, Record
+from postmoore.core.records import WARNING, Metric, Record
 
 WIDTH = ("ranks", "threads", "nodes", "ranks_per_node")
 
@@ -54,4 +54,7 @@ def _scale(series: list[Record], narrowest: list[Record]) -> None:
         ]
         for name, values in {"speedup": speedups, "efficiency": [each / growth for each in speedups]}.items():
             record.metrics[name], record.samples[name] = values[0], values[1:]
-        record.labels |= {"cores": cores_of(record), "reference_cores": least}
+        record.labels |= {"cores": cores_of(record), "reference_cores": least, "speedup_in": metric}
+        if is_weak and growth > 1 and all(name in (*WIDTH, "repeat") for name in varying([record, narrowest[0]])):
+            doubt = "no parameter grows with the cores, so the speed-up holds only if the program's work does by itself"
+            record.labels[WARNING] = "; ".join(map(str, filter(None, [record.labels.get(WARNING), doubt])))

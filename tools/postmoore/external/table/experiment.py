@@ -10,6 +10,7 @@ from postmoore.core.experiment import Experiment
 from postmoore.core.records import Label, Result
 from postmoore.core.targets import Target
 from postmoore.external import figures
+from postmoore.external.table.cells import slug
 from postmoore.external.table.params import ImportParams
 from postmoore.external.table.reader import Line, read_table
 
@@ -19,7 +20,7 @@ _SYSTEM = "system"
 
 def specialise(params: ImportParams) -> Experiment:
     table = read_table(params)
-    if not table.lines:
+    if not table.metrics:
         raise InputError("holds no figure", file=params.file)
     settings = tuple(dict.fromkeys(name for line in table.lines for name in line.settings))
     settings += (_SYSTEM,) if table.lines[0].target is not None else ()
@@ -39,7 +40,7 @@ def _lines_of(lines: list[Line], params: ImportParams, target: Target) -> list[L
         return lines
     if target.name == _UNSTATED:
         return [replace(line, settings={_SYSTEM: line.target} | line.settings) for line in lines]
-    if own := [line for line in lines if str(line.target).casefold() == target.name.casefold()]:
+    if own := [line for line in lines if slug(str(line.target)) == slug(target.name)]:
         return own
     fix = did_you_mean(target.name, [line.target for line in lines])
     raise InputError(f"has no row for the target '{target.name}'", file=params.file, fix=fix)
@@ -52,7 +53,7 @@ def check(params: ImportParams, target: Target) -> None:
 def run(params: ImportParams, context: Context) -> Iterator[Result]:
     table = read_table(params)
     for line in _lines_of(table.lines, params, context.target):
-        labels: dict[str, Label] = {"line": line.number, "note": line.remark, "footnotes": table.footnotes}
+        labels: dict[str, Label] = {"line": line.number, "note": "; ".join(line.remarks), "footnotes": table.footnotes}
         yield Result(params=line.settings, metrics=line.figures, labels={k: v for k, v in labels.items() if v})
 
 
@@ -75,7 +76,7 @@ EXPERIMENT = Experiment(
     section=section,
     origin="imported",
     metrics={},
-    unrecorded=("by", "higher", "lower", "units", "decimal"),
+    unrecorded=("by", "target_columns", "higher", "lower", "units", "decimal"),
     match=figures.PLACEMENT,
     family=figures.FAMILY,
     default_target=_UNSTATED,

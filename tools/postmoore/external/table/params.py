@@ -15,10 +15,12 @@ class ImportParams(Params):
     """The workbook's sheet, where it has several."""
     by: Headings = ()
     """The columns of numbers that say what was run. Without it, those named like nodes, ranks, threads or size."""
+    target_columns: Headings = ()
+    """In a table with a column for each target and a row for each metric, those columns."""
     higher: Headings = ()
-    """The columns in which higher is better, besides rates."""
+    """The figures for which higher is better, besides rates."""
     lower: Headings = ()
-    """The columns in which lower is better, besides times, energy and power."""
+    """The figures for which lower is better, besides times, energy and power."""
     units: dict[str, str] = {}
     """Units that the table does not give, by column."""
     decimal: Annotated[DecimalMark, AnyCase] | None = None

@@ -1,10 +1,10 @@
 """A vendor's table as rows of settings and figures, in base units."""
 
+import itertools
 import math
 import re
-import unicodedata
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,9 @@ from typing import Any
 from postmoore.core.delimited import DecimalMark, Delimited, Row, read_rows, table_of
 from postmoore.core.errors import InputError, did_you_mean
 from postmoore.core.records import RESERVED_NAMES, Metric
-from postmoore.core.units import base_unit, is_known_unit, suffix_of, unit_in_name, unit_of
+from postmoore.core.units import base_unit, suffix_of, unit_in_name, unit_of
 from postmoore.external.figures import usual_direction
+from postmoore.external.table.cells import slug, split_heading, take_units, with_groups, without_foot
 from postmoore.external.table.params import ImportParams
 
 # Columns of numbers that say what was run, and not what came out.
@@ -23,9 +24,6 @@ _SETTINGS = re.compile(
 )
 _SAME_NAMES = {"node": "nodes", "rank": "ranks", "mpi_ranks": "ranks", "thread": "threads"}
 _REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "source")
-_STATISTICS = re.compile(r"(?i)avg|average|mean|median|max|min|peak|best|worst|total|p\d+|est\.?|estimated?")
-_HEADING = re.compile(r"(.*\S)\s*(?:[(\[]\s*([^()\[\]]*?)\s*[)\]]|(?:,|\sin|\s/)\s+(\S+))")
-_WITH_UNIT = re.compile(r"([-+−]?[.,]?\d[\d.,'\u2019 \xa0\u202f]*?(?:[eE][-+]?\d+)?)\s*([^\d\s.,][^\s,]*)")
 
 
 @dataclass
@@ -33,7 +31,7 @@ class Line:
     number: int
     settings: dict[str, Any] = field(default_factory=dict)
     figures: dict[str, float] = field(default_factory=dict)
-    remark: str = ""
+    remarks: dict[str, None] = field(default_factory=dict)  # in order, and each once
     target: str | None = None
 
 
@@ -65,40 +63,19 @@ def read_table(params: ImportParams) -> Figures:
     return _Reader(params, rows, separator).read()
 
 
-def slug(text: str) -> str:
-    plain = unicodedata.normalize("NFKD", text.casefold().replace("/", " per ").replace("%", " percent "))
-    return "_".join(re.findall(r"[^\W_]+", "".join(char for char in plain if not unicodedata.combining(char))))
-
-
-def _without_footnotes(rows: list[Row]) -> tuple[list[Row], str]:
-    end = len(rows)
-    while end and not any(rows[end - 1].cells[1:]) and not re.match(r"[-+]?\d\S*$", "".join(rows[end - 1].cells)):
-        end -= 1
-    return (rows[:end], " ".join(row.cells[0] for row in rows[end:] if any(row.cells))) if end else (rows, "")
-
-
-def _take_units(rows: Sequence[Row]) -> dict[tuple[int, int], str]:
-    """Leaves the numbers alone in cells such as `12.5 GB/s`, and gives their units by line and column."""
-    units = {}
-    for row in rows:
-        for index, cell in enumerate(row.cells):
-            if (found := _WITH_UNIT.fullmatch(cell)) and is_known_unit(found[2]):
-                row.cells[index], units[row.line, index] = found[1].strip(), found[2]
-    return units
-
-
 class _Reader:
     def __init__(self, params: ImportParams, rows: list[Row], separator: str) -> None:
         self.params, self.path = params, params.file
-        rows, self.footnotes = _without_footnotes(rows)
+        rows, self.footnotes = without_foot(rows)
         self.written = {row.line: list(row.cells) for row in rows}
-        self.cell_units = _take_units(rows)
+        self.cell_units = take_units(rows)
         self.table = _with_header(rows, separator, self.path, params.decimal, self.written)
         self.columns = list(self._columns())
+        self.numeric = {column.index for column in self.columns if self.table.is_numeric(column.index)}
+        self.has_cell_units = {index for line, index in self.cell_units if line >= self.table.rows[0].line}
         self.metrics: dict[str, Metric] = {}
-        self.directions = {
-            self._named(name).index: side for side in ("lower", "higher") for name in getattr(params, side)
-        }
+        self.directions = {slug(name): side for side in ("lower", "higher") for name in getattr(params, side)}
+        self.directed: set[str] = set()
 
     def _columns(self) -> Iterator[_Column]:
         for index, heading in enumerate(self.table.header or []):
@@ -106,7 +83,7 @@ class _Reader:
                 continue
             if not heading and index:
                 raise InputError(f"column {index + 1} has no heading", file=self.path)
-            label, unit = _split_heading(heading or "row")
+            label, unit = split_heading(heading or "row")
             if self.table.units and index < len(self.table.units):
                 unit = self.table.units[index].strip("[]()-") or unit
             unit = next(
@@ -133,35 +110,43 @@ class _Reader:
         for name in self.params.units:
             self._named(name)
         target, units = self._find("target"), self._find("unit", "units")
+        of_targets = [self._named(name) for name in self.params.target_columns]
         # In a long table each row has one figure, with its name and unit in other columns.
-        names = self._find("metric", "quantity", "figure", "benchmark", "test") if units else None
+        names = self._find("metric", "quantity", "figure", "benchmark", "test") if units or of_targets else None
+        if of_targets and not names:
+            raise InputError("has no column 'Metric' that names each row's figure", file=self.path)
         remarks = [column for column in self.columns if slug(column.label) in _REMARKS]
         rest = [column for column in self.columns if column not in (target, units, names, *remarks)]
         by = [self._named(name) for name in self.params.by]
-        settings = [
-            c for c in rest if c in by or not self.table.is_numeric(c.index) or (not by and self._is_setting(c))
-        ]
+        settings = [c for c in rest if c in by or (c not in of_targets and self._is_setting(c, guess=not by))]
         figures = [column for column in rest if column not in settings]
         if not figures:
             raise InputError("has no column of figures", file=self.path, fix="Name the settings' columns with --by.")
         lines: dict[str, Line] = {}
-        for row in self.table.rows:
-            own = Line(row.line, target=self._text(row, target) if target else None)
-            for column in settings:
-                self._add_setting(own, row, column)
+        for row, column in itertools.product(self.table.rows, figures):
+            owner = column.label if column in of_targets else self._text(row, target) if target else None
+            own = Line(row.line, target=owner)
+            for setting in settings:
+                self._add_setting(own, row, setting)
             line = lines.setdefault(repr((own.target, own.settings)), own)
-            line.remark = "; ".join(filter(None, [line.remark, *(self._text(row, column) for column in remarks)]))
-            for column in figures:
-                named = self._text(row, names) if names else ""
-                label = named if named and len(figures) == 1 else f"{named} {column.label}".strip()
-                self._add_figure(line, row, column, label, column.unit or (self._text(row, units) if units else ""))
+            line.remarks |= dict.fromkeys(filter(None, (self._text(row, remark) for remark in remarks)))
+            label, unit = split_heading(self._text(row, names)) if names else ("", "")
+            if not label or (len(figures) > 1 and column not in of_targets):
+                label = f"{label} {column.label}".strip()
+            self._add_figure(line, row, column, label, column.unit or (units and self._text(row, units)) or unit)
         if both := next((name for line in lines.values() for name in line.settings if name in self.metrics), None):
             raise InputError(f"has two columns named '{both}'", file=self.path, fix="Rename one.")
-        return Figures([line for line in lines.values() if line.figures], self.metrics, self.footnotes)
+        if unused := min(self.directions.keys() - self.directed, default=None):
+            raise InputError(f"has no figure named '{unused}'", file=self.path, fix=did_you_mean(unused, self.directed))
+        return Figures(list(lines.values()), self.metrics, self.footnotes)
 
-    def _is_setting(self, column: _Column) -> bool:
+    def _is_setting(self, column: _Column, guess: bool) -> bool:
         unit = base_unit(column.unit or self.cell_units.get((self.table.rows[0].line, column.index), ""))[1]
-        return unit in ("", "B") and (not column.heading or _SETTINGS.fullmatch(slug(column.label)) is not None)
+        if unit not in ("", "B"):
+            return False  # a word under such a heading is an error, and no setting
+        if column.index not in self.numeric:
+            return True
+        return guess and (not column.heading or _SETTINGS.fullmatch(slug(column.label)) is not None)
 
     def _text(self, row: Row, column: _Column) -> str:
         return (self.written[row.line] + [""] * column.index)[column.index]
@@ -185,7 +170,7 @@ class _Reader:
     def _add_setting(self, line: Line, row: Row, column: _Column) -> None:
         name, value = slug(column.heading) or "row", self._text(row, column) or None
         found: Any = value
-        if self.table.is_numeric(column.index) and slug(column.label) != "version":
+        if column.index in self.numeric and slug(column.label) != "version":
             name, number, _ = self._quantity(row, column, column.label, column.unit)
             found = None if math.isnan(number) else int(number) if number.is_integer() else number
         if name in line.settings:
@@ -199,14 +184,11 @@ class _Reader:
         if math.isnan(value):
             return
         # A bare number under cells with units could be in any of them.
-        if (
-            not unit
-            and (row.line, column.index) not in self.cell_units
-            and any(i == column.index for _, i in self.cell_units)
-        ):
+        if not unit and (row.line, column.index) not in self.cell_units and column.index in self.has_cell_units:
             cause = f"'{self._text(row, column)}' has no unit, and others under '{column.heading}' have"
             raise InputError(cause, file=self.path, line=row.line)
-        better: Any = self.directions.get(column.index) or usual_direction(base)
+        self.directed |= (spellings := {slug(label), slug(column.heading)})
+        better: Any = next(filter(None, map(self.directions.get, spellings)), usual_direction(base))
         if self.metrics.setdefault(name, Metric(label=label, unit=base, better=better)).unit != base:
             raise InputError(f"'{label}' is in {base} here, and above in another unit", file=self.path, line=row.line)
         if name in line.figures:
@@ -223,18 +205,6 @@ def _with_header(
     if table.header is None:
         raise InputError("has no row of headings above its numbers", file=path, line=table.rows[0].line)
     above = [row for row in rows if row.line < table.rows[0].line and row.cells[: len(table.header)] == table.header]
-    table.header[:] = written[above[-1].line][: len(table.header)]
+    line = above[-1].line
+    table.header[:] = with_groups(written[line][: len(table.header)], written.get(line - 1, []))
     return table
-
-
-def _split_heading(heading: str) -> tuple[str, str]:
-    if found := _HEADING.fullmatch(heading):
-        unit = found[2] or found[3] or ""
-        if is_known_unit(unit) or unit.casefold() == "min" or ("/" in unit and not _STATISTICS.fullmatch(unit)):
-            return found[1], unit
-    label, _, last = heading.rpartition(" ")
-    # One letter is more often a name than a unit: "System B".
-    if is_known_unit(last) and len(last) > 1:
-        return label or heading, last
-    label, unit = unit_in_name(heading)
-    return (label, unit) if is_known_unit(unit) else (heading, "")
