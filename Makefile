@@ -57,12 +57,12 @@ wheel: setup
 	$(BIN)/maturin build --quiet --out dist
 
 test-wheel: wheel
-	POSTMOORE_TEST_WHEEL=$$(echo dist/*.whl) $(BIN)/pytest --numprocesses 2 tests/test_install.py
+	POSTMOORE_TEST_WHEEL="$$(echo "$$PWD"/dist/*.whl)" $(BIN)/pytest --numprocesses 2 tests/test_install.py
 
 # The git URL installs the last commit.
 test-install: wheel
 	$(BIN)/maturin sdist --out dist
-	POSTMOORE_TEST_WHEEL=$$(echo dist/*.whl) POSTMOORE_TEST_SDIST=$$(echo dist/*.tar.gz) \
+	POSTMOORE_TEST_WHEEL="$$(echo "$$PWD"/dist/*.whl)" POSTMOORE_TEST_SDIST="$$(echo "$$PWD"/dist/*.tar.gz)" \
 		$(BIN)/pytest --numprocesses 2 tests/test_install.py
 
 # On an idle machine. ONLY="node gate" runs only those scripts.

@@ -3,12 +3,14 @@
 use std::env;
 use std::process::Command;
 
+use postmoore_meter::SOURCES;
+
 fn main() {
-    println!("cargo::rerun-if-changed=../meter/src");
+    println!("cargo::rerun-if-changed={SOURCES}");
     let variable = |name: &str| env::var(name).unwrap_or_else(|_| panic!("Cargo sets {name}"));
     let compiles = |linking: &str| {
         Command::new(variable("RUSTC"))
-            .args(["../meter/src/main.rs", "--edition=2024", "--target", &variable("TARGET")])
+            .args([&format!("{SOURCES}/main.rs"), "--edition=2024", "--target", &variable("TARGET")])
             .args(["-Copt-level=s", "-Cpanic=abort", "-Cstrip=symbols", linking])
             .args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")))
             .args(["-o", &format!("{}/meter", variable("OUT_DIR"))])
