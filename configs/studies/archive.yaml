@@ -9,13 +9,13 @@ experiments:
     description: The smallest setting that passes the four climate tests, for any NetCDF reader.
     files: package:iris_sample_data/sample_data/NEMO
 
-  # To write the copy, in parts that can run side by side:
+  # To write the copy, in shards that can run side by side:
   # copy:
   #   kind: compress.apply
   #   file: package:iris_sample_data/sample_data/NEMO
   #   plan: {from: choose}
   #   output: nemo-small
-  #   part: [1/2, 2/2]
+  #   shard: [1/2, 2/2]
 
   other-readers:
     kind: compress.recommend

@@ -230,7 +230,7 @@ def test_a_tree_is_taken_up_where_it_stopped(tmp_path):
     write(tmp_path / "in" / "b" / "e.nc", "cut short")
     write(tmp_path / "in" / "README", "words")
     arguments = (tmp_path, tmp_path / "in", "out", "variables: {t: {bits: 12}, rian: {bits: 3}}")
-    note = applied(*arguments, part="1/2")[-1].labels["note"]
+    note = applied(*arguments, shard="1/2")[-1].labels["note"]
     assert "Did you mean 'rain'" in note and "README" in note
     assert [row["status"] for row in manifest().values()] == ["ok", "pending", "ok", "pending"]
     (tmp_path / "out" / "a.nc").unlink()
@@ -248,7 +248,7 @@ def test_a_study_chooses_and_applies_in_parts(tmp_path):
     study = """
         experiments:
           choose: {kind: compress.recommend, files: in}
-          copy: {kind: compress.apply, file: in, plan: {from: choose}, output: out, part: [1/2, 2/2]}
+          copy: {kind: compress.apply, file: in, plan: {from: choose}, output: out, shard: [1/2, 2/2]}
         """
     postmoore("run", write(tmp_path / "site" / "study.yaml", study), "-o", "run", cwd=tmp_path)
     lines = records_in(tmp_path / "site" / "out", "manifest.jsonl")

@@ -121,7 +121,7 @@ def test_an_unseen_file_that_fails_tightens_the_one_bound(tmp_path):
 def test_an_archive_is_sampled_under_its_budget(tmp_path):
     for number in range(24):
         write_weather(tmp_path / "in" / f"{number}.nc", seed=number, steps=4 + number % 3 * 14, shape=(40, 50))
-    rows = recommend(tmp_path, tmp_path / "in", budget="1500kB", psnr=70, chunks="time=1")
+    rows = recommend(tmp_path, tmp_path / "in", read_budget="1500kB", psnr=70, chunks="time=1")
     total = rows["(all)"].metrics
     assert total["sampled_bytes"] <= 1.5e6 < total["disk_bytes"] / 4 and rows["t"].metrics["unseen_files"] >= 5
     plan = tmp_path / "plan.yaml"
@@ -145,7 +145,8 @@ def test_the_interval_holds_the_factor_where_large_files_compress_unlike_small_o
     }
     truth = run_here("compress.estimate", tmp_path, **options)[0].metrics["disk_factor"]
     guesses = [
-        run_here("compress.estimate", tmp_path, budget="160kB", seed=seed, **options)[0].metrics for seed in range(10)
+        run_here("compress.estimate", tmp_path, read_budget="160kB", seed=seed, **options)[0].metrics
+        for seed in range(10)
     ]
     assert sum(own["disk_factor_lower"] <= truth <= own["disk_factor_upper"] for own in guesses) >= 9
     assert np.mean([1 / own["disk_factor"] for own in guesses]) == pytest.approx(1 / truth, rel=0.08)

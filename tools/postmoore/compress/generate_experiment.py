@@ -33,7 +33,7 @@ class GenerateParams(Params):
     """For sin and simplex: each further one doubles the frequency and halves the amplitude."""
     steps: Positive = 2
     """For steps: how many different values."""
-    degree: Annotated[Count, Field(ge=0, le=100)] = 3
+    poly_degree: Annotated[Count, Field(ge=0, le=100)] = 3
     """For poly4."""
     block: Positive = 1
     """A mutator, the paper's `repeat`: each value fills a cube of this edge."""

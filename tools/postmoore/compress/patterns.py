@@ -61,5 +61,5 @@ def _pattern(params: GenerateParams, shape: tuple[int, ...], seed: int) -> Array
             )
     elif params.pattern == "poly4":
         for axis in axes:
-            values += np.polynomial.chebyshev.chebval(2 * axis - 1, random.uniform(-1, 1, params.degree + 1))
+            values += np.polynomial.chebyshev.chebval(2 * axis - 1, random.uniform(-1, 1, params.poly_degree + 1))
     return values

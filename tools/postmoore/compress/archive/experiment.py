@@ -17,10 +17,10 @@ from postmoore.core.records import WARNING, Metric
 PACKAGES = ("numpy", "netCDF4", "h5py", "hdf5plugin", "numcodecs", "zarr")
 
 
-def _part(text: str) -> str:
+def _shard(text: str) -> str:
     match = re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", text)
     if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise ValueError("write it like 3/8, for the third of eight parts")
+        raise ValueError("write it like 3/8, for the third of eight shards")
     return f"{int(match[1])}/{int(match[2])}"
 
 
@@ -35,8 +35,8 @@ class _Subject(Params):
     """The format, where no suffix gives it. Without it, the plan's, or else that of each input."""
     chunks: Chunks = Field(default={})
     """Chunk lengths by dimension, like time=1,lat=64, instead of the plan's."""
-    part: Annotated[str, AfterValidator(_part), NAME] | None = None
-    """For a folder: the share of its files that this point takes, like 3/8. Parts can run side by side."""
+    shard: Annotated[str, AfterValidator(_shard), NAME] | None = None
+    """For a folder: the share of its files that this point takes, like 3/8. Shards can run side by side."""
     overwrite: bool = False
     """Replaces outputs that are there already."""
 
@@ -49,9 +49,9 @@ def section(results: Section) -> Iterator[Block]:
     totals = [record for record in results.records if "written_bytes" in record.metrics]
     others = [record for record in results.records if "written_bytes" not in record.metrics]
     for record in totals[:3]:
-        part = f", part {record.params['part']}," if "part" in record.params else ""
+        shard = f", shard {record.params['shard']}," if "shard" in record.params else ""
         sizes = (Value(record, "disk_bytes"), " to ", Value(record, "written_bytes"))
-        yield Finding(f"{record.params['file']}{part} went from ", *sizes, ", and was read back and verified.")
+        yield Finding(f"{record.params['file']}{shard} went from ", *sizes, ", and was read back and verified.")
     names = [name for name in varying(results.records) if name != "variable"]
     sizes_shown = ["files", "files_kept", "disk_bytes", "written_bytes", "saving_percent", WARNING, "note"]
     yield Table.of("What was written", totals, ["file", *names, "output", *sizes_shown])

@@ -1,4 +1,4 @@
-"""compress.apply: a file, or a part of a tree that a later run can take up."""
+"""compress.apply: a file, or a shard of a tree that a later run can take up."""
 
 import os
 from collections import Counter
@@ -48,8 +48,8 @@ def check(params: ApplyParams, target: Target) -> None:
         array_files([params.file])
         if output.exists() and not is_tree(output):
             raise InputError("is not a folder, and the input is one", file=output)
-    elif params.part:
-        raise InputError("is one file, and `part` divides the files of a folder", file=params.file)
+    elif params.shard:
+        raise InputError("is one file, and `shard` divides the files of a folder", file=params.file)
     elif is_tree(output):
         raise InputError(
             "is a folder", file=output, fix=f"Give the name of a file, such as {output / params.file.name}."
@@ -74,11 +74,11 @@ def run(params: ApplyParams, context: Context) -> Iterator[Result]:
     sources = {found[name].resolve() for name in names}
     if linked := [place for place in places.values() if (output / place).resolve() in sources]:
         raise InputError("is an input, through a link", file=output / linked[0], fix="Give -o another name.")
-    number, parts = map(int, (params.part or "1/1").split("/"))
+    number, shards = map(int, (params.shard or "1/1").split("/"))
     receipts, kept = [], 0
     output.mkdir(parents=True, exist_ok=True)
     manifest.write_manifest(output, names)
-    for name in names[number - 1 :: parts]:
+    for name in names[number - 1 :: shards]:
         receipt, is_new = _take_up(name, places[name], plan, params)
         if receipt["status"] == "ok":
             receipts.append(receipt)
@@ -88,8 +88,8 @@ def run(params: ApplyParams, context: Context) -> Iterator[Result]:
     manifest.write_manifest(output, names)
     if receipts:
         yield from _summary(receipts, kept, plan, [name for name in found if name not in places])
-    elif not names[number - 1 :: parts]:
-        yield Result(params={"variable": TOTAL}, metrics={"files": 0}, labels={"note": "no file falls to this part"})
+    elif not names[number - 1 :: shards]:
+        yield Result(params={"variable": TOTAL}, metrics={"files": 0}, labels={"note": "no file falls to this shard"})
 
 
 def _place(name: str, plan: Plan) -> str:

@@ -29,6 +29,6 @@ EXPERIMENT = Experiment(
     headline=("disk_factor",),
     argument="files",
     columns=tuple(name for name in TOTAL_METRICS if name != "lossless_bytes"),
-    example="postmoore compress estimate archive/ --plan plan.yaml --budget 1GiB",
+    example="postmoore compress estimate archive/ --plan plan.yaml --read-budget 1GiB",
     method=FORECAST_METHOD + " The plan's tests are not run, so a variable that fails them will take more.",
 )

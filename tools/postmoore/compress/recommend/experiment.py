@@ -28,7 +28,7 @@ from postmoore.core.records import Metric
 class Sampling(Params):
     files: Annotated[tuple[InputFile, ...], OneOrMore] = Field(validation_alias=AliasChoices("files", "file"))
     """Files, or folders: then every NetCDF, HDF5 and Zarr file below them."""
-    budget: Annotated[Bytes, Field(ge=2**16)] = 2**28
+    read_budget: Annotated[Bytes, Field(ge=2**16)] = 2**28
     """The bytes of values to read. What is larger is sampled."""
     seed: Annotated[Count, Field(ge=0)] = 0
     """For the sample."""

@@ -168,7 +168,7 @@ def total_of(found: Forecast, notes: Sequence[str] = ()) -> Result:
             "disk_factor_upper": reach / fraction,
         }
         if reach > 1.05:
-            notes = [*notes, f"the size is uncertain by {reach - 1:.0%}: four times the --budget would halve that"]
+            notes = [*notes, f"the size is uncertain by {reach - 1:.0%}: four times the --read-budget would halve that"]
     labels = {"note": "; ".join(notes)} if notes else {}
     if found.damaged:
         labels[WARNING] = (

@@ -38,8 +38,8 @@ def estimate(params: EstimateParams, context: Context) -> Iterator[Result]:
     plan = read_plan(params.plan) if params.plan else Plan()
     lossless = plan.model_copy(update={"variables": {name: entry.exact() for name, entry in plan.variables.items()}})
     random = np.random.default_rng(context.seed)
-    predicted = forecast(array_files(params.files), [plan, lossless], params, params.budget, random)
-    total = total_of(predicted, _over_budget(predicted.read_bytes, params.budget))
+    predicted = forecast(array_files(params.files), [plan, lossless], params, params.read_budget, random)
+    total = total_of(predicted, _over_budget(predicted.read_bytes, params.read_budget))
     yield total.model_copy(update={"params": {}})
 
 
@@ -59,7 +59,9 @@ def recommend(params: RecommendParams, context: Context) -> Iterator[Result]:
         if all(codec in codecs_for(params.readers, kind) for kind in kinds)
     ]
     # What fits the budget is read whole. Else half goes to the search, and half to an independent forecast.
-    budget = params.budget if size_if_within(params.budget, files, params) is not None else params.budget // 2
+    budget = (
+        params.read_budget if size_if_within(params.read_budget, files, params) is not None else params.read_budget // 2
+    )
     chosen, exact, remarks, tried, searched = dict[str, Entry](), dict[str, Entry](), {}, [], 0
     shares = found.shares(budget)
     for name, known in found.names.items():
@@ -176,7 +178,7 @@ def _over_budget(read: int, budget: int) -> list[str]:
 
 
 def _notes(found: Catalogue, files: int, read: int, codecs: Sequence[str], params: RecommendParams) -> list[str]:
-    notes = _over_budget(read, params.budget)
+    notes = _over_budget(read, params.read_budget)
     if len(found.opened) < files:
         notes.append(f"variable names are those of {len(found.opened):,} of the files, and any others stay lossless")
     if params.readers == "any" and "predictive" not in codecs:
