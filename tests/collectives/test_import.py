@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fuzzing import fuzz
 from postmoore.collectives.import_experiment import ImportParams
 from postmoore.collectives.importing import results_of
 from postmoore.core.errors import DamagedInput
@@ -163,6 +164,21 @@ def test_tagged_lines_read_like_clean_ones(tmp_path, text, tag):
 def test_a_log_that_is_cut_anywhere_gives_no_wrong_number(tmp_path, text, lost):
     whole = latencies(read(write(tmp_path / "whole", text)))
     assert latencies(read(write(tmp_path / "cut", text[:-lost]))).items() <= whole.items()
+
+
+def test_a_log_of_other_ranks_than_were_given_warns_and_takes_no_nodes(tmp_path):
+    row, _ = read(write(tmp_path / "log", IMB), ranks=2, nodes=2)
+    assert (row.params["ranks"], row.params.get("nodes")) == (4, None)
+    assert "says ranks 4" in row.labels["warning"]
+    row, _ = read(tmp_path / "log", ranks=4, nodes=2)
+    assert row.params["nodes"] == 2 and "warning" not in row.labels
+
+
+@pytest.mark.parametrize("sample", [OSU, IMB, NCCL], ids=["osu", "imb", "nccl"])
+def test_damage_is_answered(tmp_path, sample):
+    before = "srun -N 2 -n 4 osu_allreduce\n[0] MPI startup(): 0 71 n1 {0}\n" + TREE
+    before += "UCC INFO Allreduce:\nHost: {0..4K}:TL_SHARP:30\nNCCL INFO AllReduce: 8 Bytes -> Algo RING\n"
+    fuzz(read, tmp_path / "log", before + sample, rounds=300)
 
 
 def test_a_file_that_is_no_log(tmp_path):

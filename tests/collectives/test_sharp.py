@@ -92,7 +92,7 @@ def test_variables():
 
 
 def test_a_machine_without_sharp_says_what_is_missing(perform, mpich):
-    host, sharp = perform("run", mpich, offload="both", rounds=1, sizes=8, datatype="int32")
+    host, sharp = perform("run", mpich, offload="both", launches=1, sizes=8, datatype="int32")
     assert (host.status, host.params["offload"], sharp.status, sharp.metrics) == ("ok", "host", "skipped", {})
     assert all(word in sharp.message for word in ("HCOLL or UCC", "libsharp_coll", "a second node"))
     assert [result.status for result in perform("run", mpich, require_offload=True)] == ["failed"]
@@ -100,7 +100,7 @@ def test_a_machine_without_sharp_says_what_is_missing(perform, mpich):
 
 def test_sharp_and_host_alternate_and_a_fallback_is_never_sharp(perform, faulty, tmp_path):
     """The stand-in stack offloads up to 256 B, and is then three times as fast."""
-    results = perform("run", faulty("ucc,clock,nodes"), offload="both", stack="ucc", rounds=2, sizes=[256, 512])
+    results = perform("run", faulty("ucc,clock,nodes"), offload="both", stack="ucc", launches=2, sizes=[256, 512])
     assert [(r.params["offload"], r.labels["offload_evidence"], r.labels["ran_on"]) for r in results] == [
         ("host", "unknown", "host"),
         ("host", "unknown", "host"),

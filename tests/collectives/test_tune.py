@@ -13,7 +13,7 @@ from support import postmoore, records_in, write
 def test_open_mpi_says_what_really_ran_and_claims_no_gain_when_oversubscribed(open_mpi, tmp_path):
     host = open_mpi.model_copy(update={"launcher_args": ("--bind-to", "none", "taskset", "-c", "0")})
     target = write(tmp_path / "core.yaml", f"host: {host.model_dump_json(exclude_defaults=True)}")
-    options = ["--algorithms", "rabenseifner", "--sizes", "4,64", "--rounds", 1, "--budget", 0, "--target", target]
+    options = ["--algorithms", "rabenseifner", "--sizes", "4,64", "--launches", 1, "--budget", 0, "--target", target]
     postmoore("collectives", "tune", "--ranks", 4, *options, "-o", tmp_path / "rules", "--results", tmp_path / "out")
     rows = {(r["params"]["algorithm"], r["params"]["message_bytes"]): r for r in records_in(tmp_path / "out")}
     assert [rows["rabenseifner", size]["labels"]["algorithm_ran"] for size in (4, 64)] == [
@@ -52,7 +52,7 @@ def test_the_call_stack_agrees_with_open_mpis_message_counts(context_on, open_mp
 
 
 def test_mpich_is_forced_strictly(perform, mpich):
-    results = perform("tune", mpich, algorithms="reduce_scatter_allgather", sizes="4,64", rounds=1)
+    results = perform("tune", mpich, algorithms="reduce_scatter_allgather", sizes="4,64", launches=1)
     too_small, forced = results[:2]
     assert (too_small.status, forced.labels["algorithm_ran"]) == ("skipped", "reduce_scatter_allgather")
     assert "refused" in too_small.message
@@ -96,7 +96,7 @@ def test_rules_cover_only_what_was_measured():
         ([1.2, 1.3, 0.99, 1.25, 1.2, 1.4], "none beyond noise"),
         ([1.01] * 6, "none beyond noise"),
         ([0.8] * 6, "slower"),
-        ([2.0] * 5, "not judged: fewer than six rounds"),
+        ([2.0] * 5, "not judged: fewer than six launches"),
     ],
 )
 def test_a_gain_must_stand_clear_of_the_noise(ratios, verdict):

@@ -80,7 +80,7 @@ def test_the_answer_has_geometric_means_the_worst_case_and_cost():
     summary = render_summary(compose(run_of(records, baseline="old", targets=targets)))
     assert "no real difference is shown. The gain reads 1.00× (measured), as the geometric mean over e, f." in summary
     assert "The worst case is 0.500× (measured), in f" in summary
-    assert "| 2.00× | 1.00× | 2 too few repeats, 1 not comparable |" in summary
+    assert "| 2.00× | 1.00× | 2 too few repeats, 1 not comparable (the reference has no row with the same" in summary
     assert "| new against old | e | 2.00× | 1.00× | 4.00× |" in summary
 
 

@@ -1,13 +1,18 @@
+import os
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+from fuzzing import fuzz
 from postmoore.collectives.fabric.build import build_network, read_site
 from postmoore.collectives.fabric.facet import Fabric
 from postmoore.collectives.fabric.measures import measure
 from postmoore.collectives.fabric.model import predict
 from postmoore.collectives.fabric.model_experiment import ModelParams
 from postmoore.core.errors import InputError
-from support import write
+from support import debian_program, refused_at_once, wait_until, write
 
 CONF = """# two racks
 SwitchName=s0 Nodes=n[1-4]
@@ -50,6 +55,42 @@ def test_a_scan_reads_as_the_fabric_that_it_was_made_from(tmp_path, fabric):
     assert np.array_equal(read.switch_of_node, made.switch_of_node) and not (read.adjacency != made.adjacency).nnz
     for name in ("diameter", "mean_hops", "bisection_links", "ports", "node_cables"):
         assert measure(read, fabric)[name] == measure(made, fabric)[name]
+
+
+@pytest.mark.parametrize("options", [[], ["--grouping"], ["--full"]])
+def test_the_real_ibnetdiscover_on_a_simulated_fabric(tmp_path, options):
+    made, name = build_network(FAT_TREE), f"postmoore-{os.getpid()}-{len(str(options))}"
+    variables = os.environ | {"IBSIM_SOCKNAME": name}
+    command = [debian_program("ibsim"), "--start", "--no-console", write(tmp_path / "net", scan(made))]
+    with subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL) as simulator:
+        try:
+            wait_until(lambda: name in Path("/proc/net/unix").read_text())
+            command = ["ibsim-run", debian_program("ibnetdiscover"), *options]
+            output = subprocess.check_output(command, env=variables, cwd=tmp_path, text=True, timeout=60)
+        finally:
+            simulator.kill()
+    found, right = (measure(network, FAT_TREE) for network in (read_site(write(tmp_path / "scan", output)), made))
+    for key in ("node_count", "switches", "diameter", "mean_hops", "bisection_links", "ports", "node_cables"):
+        assert found[key] == right[key]
+
+
+@pytest.mark.parametrize(
+    "sample", [CONF, scan(build_network(Fabric(levels=2, radix=4, nodes=4)))], ids=["conf", "scan"]
+)
+def test_damage_is_answered(tmp_path, sample):
+    fuzz(lambda path: measure(read_site(path), Fabric()), tmp_path / "fabric", sample)
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ((f"SwitchName=s{n} Nodes=r{n}n[1-900000]" for n in range(1000)), "1,048,576"),
+        ((f"SwitchName=s{n} Switches=t[1-900000]" for n in range(1000)), "limit"),
+        ((f"SwitchName=s{n} Nodes=n{n}" for n in range(20_001)), "20,000"),
+    ],
+)
+def test_a_site_past_the_limits(tmp_path, lines, message):
+    assert message in refused_at_once("collectives", "topology", "--file", write(tmp_path / "conf", "\n".join(lines)))
 
 
 def test_adapters_join_their_host_unless_they_name_none(tmp_path):

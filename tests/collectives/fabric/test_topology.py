@@ -13,6 +13,7 @@ from postmoore.collectives.fabric.facet import Fabric
 from postmoore.collectives.fabric.measures import bisection, distances, measure, router_cost
 from postmoore.collectives.fabric.throughput import throughputs
 from postmoore.core.errors import InputError
+from postmoore.core.models import validate
 from support import postmoore, rows_of
 
 
@@ -119,6 +120,12 @@ def test_throughput_has_its_closed_forms(monkeypatch):
 def test_impossible_fabrics_are_refused(keys, message):
     with pytest.raises(InputError, match=message):
         build_network(Fabric(**keys))
+
+
+def test_a_taper_is_a_number_or_a_ratio():
+    assert [Fabric(taper=written).taper for written in (2, "2:1", "3:2", "24 : 12")] == [2, 2, 1.5, 2]
+    with pytest.raises(InputError, match="nodes first"):
+        validate(Fabric, {"taper": "1:2"})
 
 
 def test_the_command_describes_a_target_and_lists_dragonflies(tmp_path):

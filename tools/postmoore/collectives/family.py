@@ -3,11 +3,11 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, WithJsonSchema
+from pydantic import BeforeValidator, WithJsonSchema
 
 from postmoore.core.errors import InputError
-from postmoore.core.models import Count, Unit
-from postmoore.core.records import WARNING, Label, Metric
+from postmoore.core.models import Unit
+from postmoore.core.records import WARNING, Label, Metric, rate, timing
 from postmoore.core.units import parse_whole
 
 # Rows are compared only where all of these agree, or are absent on both sides.
@@ -32,14 +32,6 @@ MATCH = (
     "algorithm",
     "pair",
 )
-
-
-def timing(label: str) -> Metric:
-    return Metric(label=label, better="lower", deterministic=False)
-
-
-def rate(label: str, unit: str = "") -> Metric:
-    return Metric(label=label, unit=unit, better="higher", deterministic=False)
 
 
 METRICS = {
@@ -107,7 +99,6 @@ def datatype_name(written: Any) -> Any:
 Datatype = Annotated[
     Literal["float32", "float64", "int8", "int32", "int64", "uint32", "uint64"], BeforeValidator(datatype_name)
 ]
-Positive = Annotated[Count, Field(ge=1)]
 
 # MPI counts elements in a C int.
 _LARGEST_BYTES = 2**30

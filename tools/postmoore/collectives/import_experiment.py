@@ -3,10 +3,11 @@
 from typing import Annotated, Literal
 
 from postmoore.collectives import family
-from postmoore.collectives.family import Collective, Datatype, Positive, rate, timing
+from postmoore.collectives.family import Collective, Datatype
 from postmoore.collectives.section import section
 from postmoore.core.experiment import Experiment
-from postmoore.core.models import AnyCase, InputFile, Params
+from postmoore.core.models import AnyCase, InputFile, Params, Positive
+from postmoore.core.records import rate, timing
 
 
 class ImportParams(Params):

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any, get_args
 
 from postmoore.collectives.evidence import Evidence, Verdict
-from postmoore.collectives.family import REDUCTIONS, Collective, add_remark, bus_bandwidth
+from postmoore.collectives.family import POINT_TO_POINT, REDUCTIONS, Collective, add_remark, bus_bandwidth
 from postmoore.collectives.import_experiment import ImportParams
 from postmoore.collectives.logs import read_log
 from postmoore.collectives.logs.runs import Row, Run
 from postmoore.core.context import Context
 from postmoore.core.errors import DamagedInput
-from postmoore.core.records import Label, Result, Status
+from postmoore.core.records import WARNING, Label, Result, Status
 from postmoore.core.units import format_quantity
 
 _KNOWN = get_args(get_args(Collective)[0])
@@ -67,8 +67,10 @@ def _result(row: Row, run: Run, evidence: Evidence, options: ImportParams) -> Re
         params["datatype"] = None
     if collective and collective not in REDUCTIONS and run.tool == "nccl-tests":
         params["op"] = None
-    if "ranks" in params and params.get("nodes", 1) > params["ranks"]:
-        params["nodes"] = None
+    overruled = [name for name, value in given.items() if row.params.get(name, value) != value]
+    # Nodes that were given for other ranks are those of another job.
+    if "ranks" in params and (params.get("nodes", 1) > params["ranks"] or "ranks" in overruled):
+        params["nodes"] = row.params.get("nodes")
 
     verdict = evidence.judge(collective, size)
     if verdict.level == "unknown" and options.offload == "sharp":
@@ -79,8 +81,11 @@ def _result(row: Row, run: Run, evidence: Evidence, options: ImportParams) -> Re
         add_remark(labels, f"is not shown to have used SHARP: {verdict.reason}")
     if options.offload == "host" and verdict.level in ("granted", "used"):
         add_remark(labels, f"is said to be without SHARP, but {verdict.reason}")
-    for name in (name for name, value in given.items() if row.params.get(name, value) != value):
-        add_remark(labels, f"the log's own {name} is used, not the option's", "note")
+    for name in overruled:
+        # One log often holds other benchmarks beside the one that the options are meant for.
+        is_meant = "collective" not in overruled and collective not in POINT_TO_POINT
+        text = f"the log says {name} {row.params[name]}, which is used in place of the {given[name]} that was given"
+        add_remark(labels, text, WARNING if is_meant else "note")
     if params.get("nodes") == 1:
         labels["single_node"] = True
         add_remark(labels, "ran on one node, so no network was measured", "note")

@@ -139,10 +139,10 @@ class Launcher:
         return labels
 
 
-def alternate(launcher: Launcher, jobs: dict[str, Job], rounds: int) -> dict[str, list[Reply]]:
+def alternate(launcher: Launcher, jobs: dict[str, Job], launches: int) -> dict[str, list[Reply]]:
     """Runs each job once a round. They take turns to go first, so that drift cancels. One that fails drops out."""
     replies: dict[str, list[Reply]] = {name: [] for name in jobs}
-    for turn in range(rounds):
+    for turn in range(launches):
         for name in reversed(jobs) if turn % 2 else jobs:
             if not any(reply.problem for reply in replies[name]):
                 replies[name].append(launcher.start(jobs[name], name))

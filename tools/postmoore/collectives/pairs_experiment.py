@@ -9,7 +9,7 @@ from postmoore.collectives.pairs_section import section
 from postmoore.core.experiment import Experiment, Export
 from postmoore.core.launch import Resources
 from postmoore.core.models import Bytes, Count, Number, Params, Seconds
-from postmoore.core.records import Metric
+from postmoore.core.records import Metric, rate
 
 
 class PairsParams(Params):
@@ -40,7 +40,7 @@ EXPERIMENT = Experiment(
     extra="mpi",
     metrics={
         "latency_s": family.METRICS["latency_s"],
-        "bandwidth_bytes_per_s": family.rate("Bandwidth"),
+        "bandwidth_bytes_per_s": rate("Bandwidth"),
         "slow_node_count": Metric(label="Slow node count", better="lower", deterministic=False),
         "slow_link_count": Metric(label="Slow link count", better="lower", deterministic=False),
     },

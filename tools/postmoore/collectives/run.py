@@ -17,11 +17,11 @@ from postmoore.core.errors import InputError, RunError
 from postmoore.core.records import Result
 from postmoore.core.targets import Target
 
-_ROUNDS_FOR_BOTH = 6
+_LAUNCHES_FOR_BOTH = 6
 
 
-def _rounds(params: RunParams) -> int:
-    return params.rounds or (_ROUNDS_FOR_BOTH if params.offload == "both" else 1)
+def _launches(params: RunParams) -> int:
+    return params.launches or (_LAUNCHES_FOR_BOTH if params.offload == "both" else 1)
 
 
 def _benchmark(params: RunParams) -> Benchmark:
@@ -34,7 +34,7 @@ def _benchmark(params: RunParams) -> Benchmark:
         layout=params.layout,
         method=params.method,
         precision=params.precision,
-        budget_s=params.budget / _rounds(params),
+        budget_s=params.budget / _launches(params),
     )
 
 
@@ -52,7 +52,7 @@ def run(params: RunParams, context: Context) -> Iterator[Result]:
     if params.chosen_offload:
         yield from _with_offload(params, launcher, job)
         return
-    replies = alternate(launcher, {"timed": job}, _rounds(params))["timed"]
+    replies = alternate(launcher, {"timed": job}, _launches(params))["timed"]
     for result in _results(launcher, job, replies):
         result.labels["offload_evidence"] = "unknown"
         yield result
@@ -114,7 +114,7 @@ def _with_offload(params: RunParams, launcher: Launcher, job: Job) -> Iterator[R
             absent = sharp.what_is_missing(found, stack)
         if request and not absent:
             jobs["sharp"] = replace(job, variables=request.sharp_variables())
-    replies = alternate(launcher, jobs, _rounds(params))
+    replies = alternate(launcher, jobs, _launches(params))
 
     hosts = list(_results(launcher, jobs["host"], replies["host"])) if "host" in jobs else []
     for result in hosts:

@@ -5,11 +5,12 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from postmoore.collectives import family
-from postmoore.collectives.family import Collective, Datatype, Positive, Sizes, parse_sizes, rate, timing
+from postmoore.collectives.family import Collective, Datatype, Sizes, parse_sizes
 from postmoore.collectives.placement import Placement
 from postmoore.collectives.section import section
 from postmoore.core.experiment import Experiment
-from postmoore.core.models import AnyCase, Bytes, Number, Params, Seconds
+from postmoore.core.models import AnyCase, Bytes, Number, Params, Positive, Seconds
+from postmoore.core.records import rate, timing
 
 _BITWISE = ("and", "or", "xor")
 _KNOBS = ("stack", "osts", "fragment", "multicast", "channels")
@@ -30,7 +31,7 @@ class _Offload(Params):
     """Whether SHARP distributes results by multicast."""
     channels: Annotated[Positive, Field(le=2)] | None = None
     """SHARP channels: 1 for each node, or 2 for one on each socket."""
-    rounds: Positive | None = None
+    launches: Positive | None = None
     """Launches among which the budget is shared. Without it, 6 of each side for --offload both, and else 1."""
 
 

@@ -54,7 +54,7 @@ def run(params: TuneParams, context: Context) -> Iterator[Result]:
     variables = tuner.using(str(path), changes_anything) | (
         {"MPIR_CVAR_DEBUG_SUMMARY": "1"} if isinstance(tuner, Mpich) else {}
     )
-    replies = alternate(launcher, {DEFAULT: job, TUNED: replace(job, variables=variables)}, params.rounds)
+    replies = alternate(launcher, {DEFAULT: job, TUNED: replace(job, variables=variables)}, params.launches)
     settings = replace(job, variables=tuner.using("FILE", changes_anything)).settings
     is_read = all(f"MPIR: {path}" in reply.output for reply in replies[TUNED])
     for size in sizes:
@@ -128,5 +128,5 @@ def _judge(before: Result, after: Result, ratios: list[float]) -> None:
 def verdict_on(ratios: list[float]) -> str:
     interval = median_interval(ratios)
     if interval is None:
-        return "not judged: fewer than six rounds"
+        return "not judged: fewer than six launches"
     return "faster" if interval[0] > _LEAST_GAIN else "slower" if interval[1] < 1 / _LEAST_GAIN else "none beyond noise"

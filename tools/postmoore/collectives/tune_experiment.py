@@ -10,6 +10,7 @@ from postmoore.collectives.placement import Placement
 from postmoore.collectives.tune_section import section
 from postmoore.core.experiment import Experiment, Export
 from postmoore.core.models import AnyCase, Count, OneOrMore, Seconds
+from postmoore.core.records import rate
 
 _Algorithm = Literal[
     "basic_linear",
@@ -34,7 +35,7 @@ class TuneParams(Placement):
     """The type that is summed."""
     algorithms: Annotated[tuple[Annotated[_Algorithm, AnyCase], ...], OneOrMore] | None = None
     """Without it, all that the MPI has."""
-    rounds: Annotated[Count, Field(ge=1)] = 6
+    launches: Annotated[Count, Field(ge=1)] = 6
     """Launches with the file, and as many without. A gain is claimed only from six or more."""
     budget: Annotated[Seconds, Field(ge=0)] = 0.2
     """The time for one size in one launch."""
@@ -51,7 +52,7 @@ EXPERIMENT = Experiment(
     resources=TuneParams.resources,
     packages=("mpi4py",),
     extra="mpi",
-    metrics=family.METRICS | {"tuning_speedup": family.rate("Tuning speed-up", "×")},
+    metrics=family.METRICS | {"tuning_speedup": rate("Tuning speed-up", "×")},
     coordinates=("collective", "message_bytes", "algorithm", "op", "buffer", "statistic"),
     match=family.MATCH,
     product="rules",

@@ -56,8 +56,8 @@ def timing(label: str) -> Metric:
     return Metric(label=label, better="lower", deterministic=False)
 
 
-def rate(label: str) -> Metric:
-    return Metric(label=label, better="higher", deterministic=False)
+def rate(label: str, unit: str = "") -> Metric:
+    return Metric(label=label, unit=unit, better="higher", deterministic=False)
 
 
 def observed(label: str, unit: str = "") -> Metric:

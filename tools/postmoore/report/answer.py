@@ -71,6 +71,8 @@ def _tally(pairs: Sequence[Pair]) -> Cell:
         text = only.difference.verdict if only.difference else f"not comparable: {only.obstacle}"
     else:
         text = ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common())
+        if obstacles := Counter(pair.obstacle for pair in pairs if not pair.difference):
+            text += f" ({'mostly as ' * (len(obstacles) > 1)}{obstacles.most_common(1)[0][0]})"
     if doubtful := sum(bool(_warnings(pair)) for pair in pairs) * (len(pairs) > 1):
         text += f" ({doubtful} with a warning)"
     elif len(pairs) == 1 and _warnings(pairs[0]):

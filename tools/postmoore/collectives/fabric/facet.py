@@ -4,7 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from postmoore.core.errors import InputError
 from postmoore.core.models import Bytes, BytesPerSecond, Count, Hertz, InputFile, Model, Number, Seconds
+from postmoore.core.units import parse_quantity
 
 MAX_NODES = 2**20
 
@@ -32,6 +34,16 @@ PARAMETERS = {
     "aggregation_bandwidth": "B/s",
     "shared_bandwidth": "B/s",
 }
+
+
+def _taper(written: object) -> float:
+    nodes, _, uplinks = str(written).partition(":")
+    down, up = parse_quantity(nodes), parse_quantity(uplinks or 1)
+    if not 0 < up <= down:
+        raise InputError(
+            f"'{written}' is no taper", fix="Write a leaf's nodes first and its uplinks second, as in 2:1."
+        )
+    return down / up
 
 
 class Coverage(Model):
@@ -103,7 +115,7 @@ class Fabric(Model):
     """On a leaf, or p of a dragonfly. Without it, what the taper leaves, or what uniform traffic allows."""
     levels: Annotated[Count, Field(ge=2, le=8)] | None = None
     """Fat tree: levels of switches. Without it, the fewest that reach `nodes`."""
-    taper: Annotated[Number, BeforeValidator(lambda value: str(value).removesuffix(":1")), Field(ge=1, le=1000)] = 1.0
+    taper: Annotated[Number, BeforeValidator(_taper), Field(ge=1, le=1000)] = 1.0
     """Fat tree: a leaf's nodes over its uplinks, such as 2 or 2:1."""
     routers_per_group: Positive | None = None
     """Dragonfly: a."""

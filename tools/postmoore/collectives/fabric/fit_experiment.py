@@ -6,10 +6,9 @@ from typing import Annotated, Literal
 from postmoore.collectives.curves import describe, distinguishing, log_axis
 from postmoore.collectives.fabric.facet import PARAMETERS
 from postmoore.collectives.fabric.model_experiment import Modelled
-from postmoore.collectives.family import Positive
 from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, grouped, varying
 from postmoore.core.experiment import Experiment, Export
-from postmoore.core.models import NAME, AnyCase, InputRecords, OneOrMore, Params
+from postmoore.core.models import NAME, AnyCase, InputRecords, OneOrMore, Params, Positive
 from postmoore.core.records import WARNING, Metric
 
 FIT = "fit"

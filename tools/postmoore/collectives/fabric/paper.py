@@ -7,13 +7,12 @@ from typing import Any
 from postmoore.collectives import family
 from postmoore.collectives.curves import curves, describe, distinguishing, nodes_follow_ranks
 from postmoore.collectives.fabric.sources import SHARP_PAPER
-from postmoore.collectives.family import timing
 from postmoore.core.blocks import Block, Finding, Section, Table, Value, grouped
 from postmoore.core.context import Context
 from postmoore.core.errors import InputError
 from postmoore.core.experiment import Experiment
 from postmoore.core.models import InputRecords, Params
-from postmoore.core.records import WARNING, Record, Result, read_records
+from postmoore.core.records import WARNING, Record, Result, read_records, timing
 from postmoore.core.targets import Target
 
 _QUARTILES = {"min": "Minimum", "q1": "Lower quartile", "median": "Median", "q3": "Upper quartile", "max": "Maximum"}

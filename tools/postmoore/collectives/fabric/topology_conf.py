@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from postmoore.collectives.fabric.network import Network
+from postmoore.collectives.fabric.facet import MAX_NODES
+from postmoore.collectives.fabric.network import MAX_LINKS, MAX_SWITCHES, Network, check_size
 from postmoore.core.errors import InputError, did_you_mean
 from postmoore.core.hostlist import expand_hosts
 
@@ -18,7 +19,7 @@ _KEYS = ("SwitchName", "Switches", "Nodes", "LinkSpeed", "Level")
 def read_topology_conf(lines: list[tuple[int, str]], path: Path) -> Network:
     switches: dict[str, tuple[int, list[str]]] = {}
     switch_of_node: dict[str, int] = {}
-    shared = set()
+    shared, named = set(), 0
     for number, line in _statements(lines):
         try:
             name, children, nodes = _switch(line)
@@ -28,6 +29,10 @@ def read_topology_conf(lines: list[tuple[int, str]], path: Path) -> Network:
             raise InputError(f"names the switch '{name}' twice", file=path, line=number)
         shared |= {node for node in nodes if switch_of_node.setdefault(node, len(switches)) != len(switches)}
         switches[name] = (number, children)
+        named += len(children) + len(nodes)
+        check_size("nodes", len(switch_of_node), MAX_NODES)
+        check_size("switches", len(switches), MAX_SWITCHES)
+        check_size("cables", named, MAX_LINKS)
     index, links = {name: number for number, name in enumerate(switches)}, []
     for name, (number, children) in switches.items():
         for child in dict.fromkeys(children):

@@ -16,6 +16,9 @@ from postmoore.core.text import read_text
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _TAG = re.compile(r"^\s*(?:\d+:(?=\s|$)|\[\d+(?:,\d+)?\](?:<std(?:out|err)>:)?(?=[\s#\d]|$))")
 
+# No benchmark prints such a number, and Python refuses the longest.
+_OVERLONG = re.compile(r"(?<![\d.])\d{19,}|\d{40,}")
+
 _COMMAND = re.compile(r"\b(srun|mpirun|mpiexec)\b(.*?)\b(osu_\w+|\w+(?=_perf\b))")
 _INTEL_RANK = re.compile(r"MPI startup\(\): (\d+)\s+\d+\s+(\S+)\s+[{\d]")
 
@@ -28,6 +31,7 @@ class Log:
 
 def read_log(path: Path) -> Log:
     text = _COLOUR.sub("", read_text(path)).replace("\xa0", " ")
+    text = _OVERLONG.sub("?", text)
     lines = [_TAG.sub("", line).strip() for line in text.split("\n")]
     runs: list[Run] = []
     for number, line in enumerate(lines, start=1):
