@@ -1,27 +1,30 @@
-"""Allreduce on 2 ranks against osu_allreduce 7.2 or later: collectives.py OSU_ALLREDUCE [MPIEXEC] [PAIRS].
+"""Allreduce on 2 ranks against the osu_allreduce on the PATH, 7.2 or later.
 
-Give the launcher of the MPI that OSU was built with. Both sides sum integers in one pass of OSU's procedure.
+MPIEXEC names the launcher of the MPI that OSU was built with. Both sides sum integers in one pass of OSU's procedure.
 """
 
 import os
+import shutil
 import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
-from pairs import ratio
+from pairs import lacks_peer, print_figures, ratio
 
 from postmoore.collectives.run import run
 from postmoore.collectives.run_experiment import RunParams
 from postmoore.core.context import Context
 from postmoore.core.facets import Host
 from postmoore.core.targets import build_target
+from postmoore.core.units import format_quantity
 
 # HYDRA_BINDING binds MPICH's ranks on both sides, as Open MPI does by itself.
 os.environ["HYDRA_BINDING"] = "core"
 os.environ |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
-OSU, LAUNCHER, PAIRS = [*sys.argv[1:], *(None, "mpiexec", "15")[len(sys.argv) - 1 :]]
+OSU = shutil.which("osu_allreduce") or lacks_peer("osu_allreduce on the PATH")
+LAUNCHER = os.environ.get("MPIEXEC", "mpiexec")
+PAIRS = 61  # either program's time jumps from launch to launch
 
 
 def osu(size: int) -> float:
@@ -36,7 +39,9 @@ def ours(size: int) -> float:
     return result.metrics["latency_s"] * 1e6
 
 
+rows = []
 for size in (8, 4096, 2**20):
-    found = ratio(partial(ours, size), partial(osu, size), int(PAIRS))
-    is_met = abs(found.median - 1) <= max(0.05, 0.05 / found.bottom)
-    print(f"{size} B: {found.top:.3f} µs against {found.bottom:.3f} µs, ratio {found}: {'met' if is_met else 'MISSED'}")
+    found = ratio(partial(ours, size), partial(osu, size), PAIRS)
+    what = f"{format_quantity(size, 'B')}: our time over OSU's {found.bottom:.3g} µs, in {PAIRS} pairs"
+    rows.append((what, found, f"within {max(0.05, 0.05 / found.bottom):.0%}"))
+print_figures(rows)

@@ -1,10 +1,9 @@
 """The fabric model's errors on the SHARP paper's tables and on real logs, and its speed at 100,000 nodes."""
 
 import statistics
-import sys
 from pathlib import Path
 
-from pairs import seconds
+from pairs import lacks_peer, print_figures, seconds
 
 from postmoore.collectives.fabric import paper
 from postmoore.collectives.fabric.facet import Fabric
@@ -47,30 +46,25 @@ def errors(metrics):
     return text + (f"; run to run {metrics['spread_percent']:.1f}%" if "spread_percent" in metrics else "")
 
 
-def main():
-    print("| What | Figure | Target |\n|---|---|---|")
+def figures():
     tables = checks(paper.published(), SHARP_128)
     what = f"The fit to the paper's {tables['fit']['points']} figures, with {tables['fit']['parameters']} parameters"
-    print(f"| {what} | {errors(tables['fit'])} | 4% and 15%, with at most 10 |")
-    print(f"| Table 2, each setting left out | {errors(tables['settings'])} | median 15% |")
-    print(f"| Table 1, top quarter of sizes left out | {errors(tables['top sizes'])} | none |")
-    if FOLDER.exists():
-        tops = []
-        for name, stated, options in LOGS:
-            tops.append(
-                checks(results_of(ImportParams(file=FOLDER / name, **stated)), Fabric(), **options)["top sizes"]
-            )
-            print(f"| `{name}`, top quarter left out | {errors(tops[-1])} | median 15% |")
-        ours, line = (statistics.median(top[f"{n}_error_percent"] for top in tops) for n in ("median", "log_log"))
-        print(f"| The median of those {len(tops)} logs | {ours:.1f}%; log-log {line:.1f}% | 15% |")
-    else:
-        print(f"The logs are not at {FOLDER}.", file=sys.stderr)
+    yield what, errors(tables["fit"]), "4% and 15%, with at most 10"
+    yield "Table 2, each setting left out", errors(tables["settings"]), "median 15%"
+    yield "Table 1, top quarter of sizes left out", errors(tables["top sizes"]), "none"
+    tops = []
+    for name, stated, options in LOGS:
+        tops.append(checks(results_of(ImportParams(file=FOLDER / name, **stated)), Fabric(), **options)["top sizes"])
+        yield f"`{name}`, top quarter left out", errors(tops[-1]), "median 15%"
+    ours, line = (statistics.median(top[f"{n}_error_percent"] for top in tops) for n in ("median", "log_log"))
+    yield f"The median of those {len(tops)} logs", f"{ours:.1f}%; log-log {line:.1f}%", "15%"
     params = ModelParams(nodes=100_000, sizes="4B..1MiB")
     dragonfly = Fabric(routers_per_group=56, groups=69, global_links=14, nodes_per_switch=26)
     for name, fabric in (("fat tree", SHARP_128), ("dragonfly", dragonfly)):
         taken = statistics.median(seconds(lambda fabric=fabric: list(predict(params, fabric))) for _ in range(15))
-        print(f"| 19 sizes on both paths for 100,000 nodes of a {name}, without start-up | {taken:.2f} s | under 1 s |")
+        yield f"19 sizes on both paths for 100,000 nodes of a {name}, without start-up", f"{taken:.2f} s", "under 1 s"
 
 
-if __name__ == "__main__":
-    main()
+if not FOLDER.exists():
+    lacks_peer(f"the logs in {FOLDER}")
+print_figures(figures())

@@ -65,6 +65,15 @@ def measured(command: Sequence[str | Path], folder: Path | None = None) -> Cost:
     return Cost(usage.wall_s, usage.peak_bytes)
 
 
+def growth(what: str, usual: int, prepare: Callable[[Path, int], list[str]]) -> tuple[str, str, str]:
+    """A row of figures. `prepare` writes the input of a size into a folder, and returns postmoore's arguments."""
+    costs = []
+    for size in (usual, 10 * usual):
+        with tempfile.TemporaryDirectory() as folder:
+            costs.append(measured([sys.executable, "-m", "postmoore", *prepare(Path(folder), size)], Path(folder)))
+    return f"{what}: {usual:,}, then {10 * usual:,}", f"{costs[0]}; then {costs[1]}", "at most tenfold"
+
+
 def lacks_peer(what: str) -> NoReturn:
     print(f"This needs {what}.", file=sys.stderr)
     sys.exit(LACKS_PEER)
