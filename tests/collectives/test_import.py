@@ -160,6 +160,17 @@ def test_tagged_lines_read_like_clean_ones(tmp_path, text, tag):
     assert read(tagged) == read(write(tmp_path / "clean", text))
 
 
+@pytest.mark.parametrize("row", ["2048 1234,5", "2.048\t1.234,50", "2,048 1,234.50"])
+def test_a_table_that_passed_through_a_spreadsheet(tmp_path, row):
+    assert latencies(read(write(tmp_path / "log", f"{PLAIN_OSU}{row}\n")))[2048] == 1234.5e-6
+
+
+@pytest.mark.parametrize("text", [OSU, IMB, NCCL])
+def test_decimal_commas_read_like_points(tmp_path, text):
+    commas = "".join(line if "#" in line else line.replace(".", ",") for line in text.splitlines(keepends=True))
+    assert read(write(tmp_path / "commas", commas)) == read(write(tmp_path / "clean", text))
+
+
 @given(st.sampled_from([PLAIN_OSU, OSU, IMB, NCCL]), st.integers(1, 60))
 def test_a_log_that_is_cut_anywhere_gives_no_wrong_number(tmp_path, text, lost):
     whole = latencies(read(write(tmp_path / "whole", text)))

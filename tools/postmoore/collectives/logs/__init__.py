@@ -19,6 +19,10 @@ _TAG = re.compile(r"^\s*(?:\d+:(?=\s|$)|\[\d+(?:,\d+)?\](?:<std(?:out|err)>:)?(?
 # No benchmark prints such a number, and Python refuses the longest.
 _OVERLONG = re.compile(r"(?<![\d.])\d{19,}|\d{40,}")
 
+# A table that passed through a spreadsheet. The programs print at most two decimals, so 1,024 is no fraction.
+_DECIMAL_COMMA = re.compile(r"\d,\d{1,2}(?!\S)")
+_DECIMAL_POINT = re.compile(r"\d\.\d{1,2}(?!\S)")
+
 _COMMAND = re.compile(r"\b(srun|mpirun|mpiexec)\b(.*?)\b(osu_\w+|\w+(?=_perf\b))")
 _INTEL_RANK = re.compile(r"MPI startup\(\): (\d+)\s+\d+\s+(\S+)\s+[{\d]")
 
@@ -32,7 +36,7 @@ class Log:
 def read_log(path: Path) -> Log:
     text = _COLOUR.sub("", read_text(path)).replace("\xa0", " ")
     text = _OVERLONG.sub("?", text)
-    lines = [_TAG.sub("", line).strip() for line in text.split("\n")]
+    lines = [_without_commas(_TAG.sub("", line).strip()) for line in text.split("\n")]
     runs: list[Run] = []
     for number, line in enumerate(lines, start=1):
         current = runs[-1] if runs else None
@@ -56,6 +60,14 @@ def read_log(path: Path) -> Log:
     for run, setup in zip(runs, setups(preambles), strict=True):
         run.setup = setup
     return Log(found, read_evidence("\n".join(lines[start:])))
+
+
+def _without_commas(line: str) -> str:
+    if "," not in line or not line[0].isdigit():
+        return line
+    if _DECIMAL_POINT.search(line):
+        return re.sub(r"(?<=\d),(?=\d{3}\b)", "", line)
+    return re.sub(r"(?<=\d)\.(?=\d{3}\b)", "", line).replace(",", ".") if _DECIMAL_COMMA.search(line) else line
 
 
 def _starts_run(number: int, line: str, current: Run | None) -> Run | None:
