@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fuzzing import fuzz
 from postmoore.core.errors import InputError, RunError
 from postmoore.core.targets import TargetLibrary
 from postmoore.noc import fast
@@ -14,7 +15,7 @@ from postmoore.noc.facet import Noc
 from postmoore.noc.params import WorkloadParams
 from postmoore.noc.trace import read_trace
 from postmoore.noc.workloads import build_workload
-from support import ROOT, write
+from support import ROOT, refused_at_once, write
 
 
 def test_the_default_target_is_the_papers_system(tmp_path):
@@ -32,6 +33,8 @@ def test_places_can_be_typed():
     [
         ({"mesh": "5"}, "columns x rows"),
         ({"mesh": "1000x1000"}, "16,384 tiles"),
+        ({"mesh": "64x64", "gateways": [[n % 64, n // 64] for n in range(1025)]}, "1,024 gateways"),
+        ({"mesh": "128x128", "l2.size": "256MiB"}, "268,435,456 lines"),
         ({"gateways": [[5, 0]]}, "outside the 5x5 mesh"),
         ({"gateways": [[1, 0], [1, 0]]}, "on one tile"),
         ({"cores": 22}, "leave 21 tiles"),
@@ -80,6 +83,37 @@ def test_a_bad_trace_names_its_line(tmp_path, line, message):
 def test_a_header_may_name_more_columns(tmp_path):
     path = write(tmp_path / "trace.csv", "cycle,address,core,op\n17,0x40,2,W\n")
     assert [column.tolist() for column in read_trace(path, 21)] == [[2], [True], [64]]
+
+
+def test_a_title_above_the_header_and_the_numbers_of_pandas_are_read(tmp_path):
+    path = write(tmp_path / "trace.csv", "Run 7,,\n,,\ncore,op,address\n2.0,W,64.0\n")
+    assert [column.tolist() for column in read_trace(path, 21)] == [[2], [True], [64]]
+
+
+def test_a_damaged_trace_and_target(tmp_path):
+    def replay(path):
+        fast.simulate(Noc(), build_workload(WorkloadParams(trace=path), Noc(), seed=1))
+
+    def simulate(path):
+        noc = TargetLibrary(tmp_path).load(str(path)).facet("noc")
+        fast.simulate(noc, build_workload(WorkloadParams(elements=2), noc, seed=1))
+
+    fuzz(replay, tmp_path / "trace.csv", "core,op,address\n0,R,4096\n1,W,0x1f40 # a store\n20,R,64\n")
+    target = """noc:
+      mesh: 3x2
+      gateways: [[0, 0], [2, 1]]
+      link_bandwidth: 12GB/s
+      flit_size: 8
+      core: {issue_width: 2, lookahead: 8, loads: 4}
+      l1: {size: 1KiB, ways: 2, latency_cycles: 2}
+      buffers: {gateway_output: 256}
+      switch: {policy: adaptive, dead_time: 100ns, responses_per_turn: 4}
+    """
+    fuzz(simulate, tmp_path / "mine.yaml", target)
+
+
+def test_a_workload_past_the_limit_is_refused_at_once():
+    assert "limit of 100,000,000 accesses" in refused_at_once("noc", "run", "--elements", 10**9)
 
 
 def test_a_trace_goes_to_its_modules_and_sharing_is_flagged(tmp_path):

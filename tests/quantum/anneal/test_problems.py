@@ -61,7 +61,7 @@ def test_each_format_has_its_own_convention(tmp_path, name, text, options, expec
         ("0 1 3\n", "--input-format"),
         ("# vartype=SPIN\n0 1 1\n\n0 2 x\n", r"a:4: 'x' is not a finite number"),
         ("# vartype=SPIN\n0 1 1\n0 2 nan\n", r"a:3: 'nan'"),
-        ("# vartype=SPIN\n0 1 1\n0 2 1,5\n", r"a:3: .*decimal point"),
+        ("# vartype=SPIN\n0 1 0.5\n0 2 1,5\n", r"a:3: .*another decimal mark"),
         ("# vartype=SPIN\n0 1 1\n0 2\n", r"a:3: has 2 words"),
         ("# vartype=SPIN\n0 -1 1\n", r"a:2: '-1' is not a whole"),
         ("# vartype=SPIN\n0 1.5 1\n", r"a:2: '1.5' is not a whole"),

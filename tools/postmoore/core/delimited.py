@@ -13,6 +13,8 @@ from postmoore.core.errors import InputError
 from postmoore.core.text import read_text
 
 DecimalMark = Literal["point", "comma"]
+# A spreadsheet's #N/A or #REF! is a damaged value, not a comment.
+COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")
 
 _GAPS = {"", "na", "n/a", "#n/a", "null", "none", "-", "--", "–"}
 _NUMBER_LIKE = re.compile(r"[-+]?(?:[.,]?\d[\d.,]*(?:[ed][-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
@@ -101,7 +103,7 @@ def table_of(rows: list[Row], separator: str, path: Path, decimal: DecimalMark |
             cause = f"has {len(row.cells)} cells, where the table has {width} columns"
             raise InputError(cause, file=path, line=row.line, fix="Leave a cell empty for a missing value.")
     body = [Row(row.line, (row.cells + [""] * width)[:width]) for row in body]
-    mark = {"point": ".", "comma": ","}[decimal] if decimal else _decimal_mark(body, separator, path)
+    mark = {"point": ".", "comma": ","}[decimal] if decimal else decimal_mark(body, separator, path)
     return Delimited(path, header.cells[:width] if header else None, body, mark, units)
 
 
@@ -197,7 +199,7 @@ def _refuse_split_decimals(rows: list[Row], path: Path) -> None:
             raise _ambiguous(",".join(row.cells), "one number with a decimal comma, or two numbers", path, row)
 
 
-def _decimal_mark(rows: list[Row], separator: str, path: Path) -> str:
+def decimal_mark(rows: list[Row], separator: str, path: Path) -> str:
     """Decided for the whole table, by the cells that can be read in only one way."""
     certain: dict[str, tuple[Row, str]] = {}
     doubtful = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from postmoore.core.blocks import Block, Section
@@ -46,6 +47,8 @@ class Experiment:
     """The sources of its method and constants, for the report and the bundle."""
     check: str | None = None
     """`module:function`, called with the parameters and the target before any job starts. It raises InputError."""
+    includes: Mapping[str, Callable[[Path], Sequence[Path]]] = field(default_factory=dict)
+    """By file parameter, what finds the files that such a file reads in turn. They count as inputs too."""
 
     specialise: str | None = None
     """`module:function` for a kind whose parameters define its metrics. It returns the Experiment for those."""

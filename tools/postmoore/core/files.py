@@ -22,6 +22,8 @@ DATA = Path(__file__).parent.parent / "_data"
 MAX_DIGEST_BYTES = 2**30
 
 PACKAGE_PREFIX = "package:"
+# Joins the name of an input to that of a file that it reads in turn.
+INCLUDES = " includes ./"
 
 
 def exists(path: Path) -> bool:

@@ -11,6 +11,8 @@ from postmoore.core.files import locate_input
 from postmoore.core.models import Bytes, BytesPerSecond, Count, Hertz, InputFile, Model, Number, Seconds, validate
 
 MAX_TILES = 2**14
+MAX_GATEWAYS = 1024
+MAX_CACHE_LINES = 2**28  # of all cores, at 16 bytes each
 
 PolicyName = Literal["fixed", "tdm", "nearest", "adaptive"]
 POLICIES: tuple[str, ...] = get_args(PolicyName)
@@ -219,6 +221,8 @@ class Noc(Model):
         gateways = self.gateway_tiles
         if len(set(gateways)) < len(gateways):
             raise ValueError("two gateways are on one tile")
+        if len(gateways) > MAX_GATEWAYS:
+            raise ValueError(f"this passes the limit of {MAX_GATEWAYS:,} gateways")
         free = self.columns * self.rows - len(gateways)
         if free < (self.cores or 1):
             raise ValueError(f"the gateways leave {free} tiles for cores. Enlarge the mesh, or name fewer `gateways`")
@@ -231,6 +235,9 @@ class Noc(Model):
         for name, cache in (("l1", self.l1), ("l2", self.l2)):
             if cache.size % (cache.ways * self.line_size):
                 raise ValueError(f"{name}.size must be a multiple of ways x line_size")
+        cores = self.cores or self.columns * self.rows - len(self.gateway_tiles)
+        if cores * (self.l1.size + self.l2.size) // self.line_size > MAX_CACHE_LINES:
+            raise ValueError(f"the caches of all cores pass the limit of {MAX_CACHE_LINES:,} lines")
         response = self.flits(self.header_size + self.line_size) * self.flit_size
         for name, size in self.buffers:
             if size < response:  # SST would hang without a word

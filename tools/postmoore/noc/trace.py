@@ -1,11 +1,14 @@
 """Reads an address trace: a core, an operation and an address on each line."""
 
 import re
+from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from postmoore.core.delimited import COMMENT
 from postmoore.core.errors import InputError
 from postmoore.core.text import numbered_lines
 
@@ -16,19 +19,19 @@ _HEADINGS = (
     ("address", "addr"),
 )
 _CELL = re.compile(r"""[^\s,;|"']+""")
-# A spreadsheet's #N/A or #REF! is a damaged value, not a comment.
-_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")
+# pandas writes whole numbers like 4096.0. Above 2^53 such a number may have been rounded.
+_WHOLE = re.compile(r"([0-9]{1,15})\.0+")
 _ADDRESS = re.compile(r"0x[0-9a-f]{1,16}|[0-9]{1,20}")
 _FORM = "Write each access like `0 R 0x1f40`: the core, R or W, and the address."
 MAX_ADDRESS = 2**60
+_MOST_TITLES = 50
 
 
 def read_trace(path: Path, cores: int) -> tuple[NDArray[np.int64], NDArray[np.bool_], NDArray[np.uint64]]:
     """Each access's core, whether it writes, and its address. A header may reorder the columns, and add others."""
     owners: list[int] = []
     writes, addresses, order, width = [], [], [0, 1, 2], 3
-    for line, text in numbered_lines(path):
-        cells = _CELL.findall(_COMMENT.sub("", text).lower())
+    for line, cells in _without_titles(path):
         if not cells or (not owners and cells == ["sep="]):
             continue
         if not owners and (named := _header(cells)):
@@ -37,6 +40,8 @@ def read_trace(path: Path, cores: int) -> tuple[NDArray[np.int64], NDArray[np.bo
         if len(cells) != width:
             raise InputError(f"has {len(cells)} values, where an access has {width}", file=path, line=line, fix=_FORM)
         core, operation, address = (cells[column] for column in order)
+        if "." in core or "." in address:
+            core, address = (found[1] if (found := _WHOLE.fullmatch(cell)) else cell for cell in (core, address))
         if problem := _problem(core, operation, address, cores):
             raise InputError(problem, file=path, line=line, fix=_FORM)
         owners.append(int(core))
@@ -45,6 +50,15 @@ def read_trace(path: Path, cores: int) -> tuple[NDArray[np.int64], NDArray[np.bo
     if not owners:
         raise InputError("holds no access", file=path, fix=_FORM)
     return np.array(owners, np.int64), np.array(writes, np.bool_), np.array(addresses, np.uint64)
+
+
+def _without_titles(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Each line's cells. Only above a header can a line that is no access be told from a damaged one."""
+    rows = ((line, _CELL.findall(COMMENT.sub("", text).lower())) for line, text in numbered_lines(path))
+    top = list(islice(rows, _MOST_TITLES))
+    start = next((number for number, (_, cells) in enumerate(top) if _header(cells)), 0)
+    has_accesses = any(len(cells) > 1 and cells[1] in _WRITES and cells[0].isdecimal() for _, cells in top[:start])
+    return chain(top[0 if has_accesses else start :], rows)
 
 
 def _header(cells: list[str]) -> list[int] | None:

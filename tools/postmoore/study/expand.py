@@ -4,7 +4,7 @@ import graphlib
 import itertools
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 from postmoore.core import registry
 from postmoore.core.errors import DamagedInput, InputError, did_you_mean
 from postmoore.core.experiment import Experiment
-from postmoore.core.files import digest_of, hash_of
+from postmoore.core.files import INCLUDES, digest_of, hash_of
 from postmoore.core.models import GATHERS_RECORDS, OUTPUT, Params, type_parts, validate
 from postmoore.core.records import FOREIGN, NODE
 from postmoore.core.targets import Target, build_target
@@ -57,6 +57,7 @@ class _Expander:
     def __init__(self, study: Study, site: Site) -> None:
         self.study, self.site = study, site
         self.placed: dict[tuple[str, int, Path | None], list[Placement]] = {}
+        self.includes: dict[tuple[object, Path], Sequence[Path]] = {}
         self.result = Expansion(study)
         self.loaded: dict[tuple[str, object], Target] = {}
         self.variants: dict[str, tuple[Target, dict[str, Any]]] = {}
@@ -226,6 +227,7 @@ class _Expander:
         if not made and not registry.why_not_installed(entry.keys.kind) and not all(p.skip for p in places):
             self._check(entry, experiment, params, target, files)
         inputs = {name: (str(path), digest_of(path)) for value in files.values() for name, path in value.paths.items()}
+        inputs |= self._included(experiment, files)
         facets = {name: target.facets[name].model_dump() for name in experiment.facets if name in target.facets}
         recipe = {
             "kind": entry.keys.kind,
@@ -261,6 +263,16 @@ class _Expander:
                 time_limit_s=entry.keys.time_limit or place.host.time_limit,
                 skip=place.skip,
             )
+
+    def _included(self, experiment: Experiment, files: dict[str, Files]) -> dict[str, tuple[str, str]]:
+        found = {}
+        for parameter, find in experiment.includes.items():
+            for name, path in files[parameter].paths.items() if parameter in files else ():
+                if (find, path) not in self.includes:
+                    self.includes[find, path] = find(path)
+                for file in self.includes[find, path]:
+                    found[name + INCLUDES + os.path.relpath(file, path.parent)] = (str(file), digest_of(file))
+        return found
 
     def _declare(self, entry: Entry, experiment: Experiment, params: Params) -> None:
         """Collects the metrics and coordinates of a kind whose parameters define them."""

@@ -145,11 +145,16 @@ def from_properties(data: Any, keys: AnnealKeys | None = None, path: Path | None
         data = data[0] if isinstance(data, list) and len(data) == 1 else data
         properties = data.get("properties", data)
         topology = properties.get("topology") or {}
-        family = topology.get("type") if topology.get("type") in _SIZES else None
+        family = name if (name := str(topology.get("type")).strip().lower()) in _SIZES else None
+        if properties.get("per_group_coupling_range") and family != "zephyr":
+            raise InputError("has a `per_group_coupling_range`, which needs a `topology` of type zephyr")
         shape = tuple(map(int, topology["shape"])) if family else ()
         identity = data.get("identity") or ({"name": data["id"]} if "id" in data else {})
         chip = _chip(properties, identity, keys or AnnealKeys(), family, shape)
-        if family and not (0 < min(shape) <= max(shape) <= 128 and _fits_family(chip, full_graph(family, shape))):
+        tile = shape[2:] if family == "chimera" else shape[1:]
+        if max(shape, default=0) > 128 or max(tile, default=0) > 8:
+            raise InputError(f"its shape {list(shape)} passes the limits of 128 for the grid and 8 for a tile")
+        if family and not (min(shape) > 0 and _fits_family(chip, full_graph(family, shape))):
             raise InputError(f"has qubits or couplers that a {family} graph of shape {list(shape)} lacks")
     except InputError as error:
         raise InputError(error.cause, file=path, fix=error.fix) from error

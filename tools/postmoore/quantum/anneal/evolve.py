@@ -20,6 +20,8 @@ from postmoore.quantum.anneal.exact import all_energies
 from postmoore.quantum.anneal.program import headroom
 from postmoore.quantum.anneal.schedule import linear_schedule, path_of, read_schedule
 
+MAX_CYCLES = 10**8
+
 
 def available_memory() -> int:
     """The machine's free memory, or the limit of this container or Slurm job."""
@@ -50,6 +52,11 @@ def run(params: EvolveParams, context: Context) -> Iterator[Result]:
     scale = min(headroom(model.linear, ranges.h), headroom(model.couplings, ranges.j))
     scale = scale if params.scale and math.isfinite(scale) else 1.0
     energies, scaled = all_energies(model), model.times(scale)
+    fastest_ghz = (schedule.a.max() * model.size + abs(schedule.b).max() * scaled.magnitude) / 2
+    fastest_ghz += model.size / (params.dephasing_time or math.inf) / 1e9
+    if fastest_ghz * (max(params.anneal_time) + len(params.pause_at) * (params.pause or 0)) * 1e9 > MAX_CYCLES:
+        cause = f"this anneal passes the limit of {MAX_CYCLES:,} cycles of its highest frequency"
+        raise InputError(cause, fix="Shorten it. Does --anneal-time have its unit, as in 10ns?")
     spectrum = dynamics.spectrum(scaled, schedule, params.spectrum_points, params.energy_levels)
     levels = {"schema": 1, "s": spectrum.s.tolist(), "levels_ghz": spectrum.levels.tolist(), "even": spectrum.is_even}
     pauses = [(s, (params.pause or 0) * 1e9) for s in params.pause_at]

@@ -18,6 +18,8 @@ CITATIONS = (
     "D-Wave's Ocean SDK: dimod, dwave-graphs, dwave-samplers and minorminer.",
 )
 
+MAX_GENERATED = 5_000_000
+
 Seed = Annotated[Count, Field(ge=0, lt=2**30)]
 
 
@@ -36,7 +38,7 @@ class ProblemParams(Params):
     vartype: Annotated[Literal["spin", "binary"], AnyCase] | None = None
     """For COO without a header, and for a matrix, which is otherwise binary."""
     decimal: Annotated[DecimalMark, AnyCase] | None = None
-    """The decimal mark of a CSV file, where its numbers leave it open."""
+    """The decimal mark of a file, where its numbers leave it open."""
     generate: Annotated[Literal["spin-glass", "planted", "max-cut"], AnyCase] | None = None
     """A seeded problem instead of a file."""
     variables: Annotated[Count, Field(ge=2, le=1_000_000)] | None = None
@@ -53,6 +55,8 @@ class ProblemParams(Params):
         foreign = ("variables", "degree", "instance") if self.problem else ("input_format", "vartype", "maximize")
         if given := [name for name in foreign if getattr(self, name) is not None]:
             raise ValueError(f"`{given[0]}` does not apply to a {'file' if self.problem else 'generated problem'}")
+        if self.variables and self.variables * min(self.degree or 3, self.variables - 1) > 2 * MAX_GENERATED:
+            raise ValueError(f"this passes the limit of {MAX_GENERATED:,} generated couplings: lower `degree`")
         if self.degree and not self.variables:
             raise ValueError("`degree` needs `variables`")
         return self

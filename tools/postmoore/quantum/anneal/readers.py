@@ -12,9 +12,9 @@ from postmoore.core.delimited import DecimalMark, read_delimited
 from postmoore.core.errors import InputError
 from postmoore.core.text import read_text
 from postmoore.quantum.anneal.problem import Indices, Problem, Quadratic, domain, from_dimod, max_cut
-from postmoore.quantum.anneal.triples import Triples, content, read_triples, whole_number
+from postmoore.quantum.anneal.triples import FIRST_HEADINGS, Triples, content, read_triples, whole_number
 
-MAX_VARIABLES = 50_000_000  # a header that claims more would fill the memory before a line is read
+MAX_VARIABLES = 5_000_000  # a header that claims more would fill the memory before a line is read
 _ASK = "Say which with --input-format (in a study: `input_format:`)."
 _VARTYPE = re.compile(r"\s*#.*?vartype\s*[:=]\s*(\w*)", re.IGNORECASE)
 # What libraries raise for a file of the wrong shape.
@@ -29,7 +29,8 @@ def read_problem(
     decimal: DecimalMark | None = None,
 ) -> Problem:
     try:
-        problem = _read(path, input_format, vartype, decimal)
+        with np.errstate(all="ignore"):  # a sum that is not finite is refused in words
+            problem = _read(path, input_format, vartype, decimal)
     except InputError as error:
         if error.file:
             raise
@@ -45,7 +46,8 @@ def _read(path: Path, name: str | None, vartype: str | None, decimal: DecimalMar
             if file.read(8) == b"DIMODBQM":
                 return _dimod_binary(path)
     text = read_text(path)
-    if name in ("dimod", "bqpjson") or (name is None and re.match(r"\s*\{", text)):
+    is_json = name is None and (path.suffix.lower() == ".json" or re.match(r"\s*\{", text))
+    if is_json or name in ("dimod", "bqpjson"):
         return _from_json(json_in(text, path), name)
     lines = text.split("\n")
     # Only in qbsolv's files is `c` a comment. Elsewhere it is a mistake, which must not be passed over.
@@ -59,13 +61,13 @@ def _read(path: Path, name: str | None, vartype: str | None, decimal: DecimalMar
         raise InputError("holds no problem")
     declared = next((match[1].lower() for text in lines[: line - 1] if (match := _VARTYPE.match(text))), None)
     if name == "qbsolv":
-        return _qbsolv(path, lines, line, words)
+        return _qbsolv(path, lines, line, words, decimal)
     if name == "coo" or (name is None and declared is not None):
-        return _coo(read_triples(path, lines, 0), declared or vartype)
+        return _coo(read_triples(path, lines, 0, decimal), declared or vartype)
     if name == "matrix" or (name is None and path.suffix.lower() in (".csv", ".tsv")):
         return _matrix(path, vartype != "spin", decimal, is_certain=name is not None)
     if name or (len(words) == 2 and all(word.isdecimal() for word in words)):
-        return _counted_list(path, lines, line, words, name)
+        return _counted_list(path, lines, line, words, name, decimal)
     raise InputError("has no header that tells its format: it could be coo or matrix", fix=_ASK)
 
 
@@ -95,11 +97,11 @@ def _used_variables(triples: Triples) -> tuple[list[int], Indices, Indices]:
     return labels.tolist(), positions[: len(triples.rows)], positions[len(triples.rows) :]
 
 
-def _qbsolv(path: Path, lines: list[str], line: int, words: list[str]) -> Problem:
+def _qbsolv(path: Path, lines: list[str], line: int, words: list[str], decimal: DecimalMark | None) -> Problem:
     if len(words) != 6 or words[1].lower() != "qubo":
         raise InputError("expected `p qubo TOPOLOGY MAX_NODES DIAGONALS COUPLERS`", file=path, line=line)
     size, diagonals, couplers = (whole_number(word, path, line) for word in words[3:])
-    triples = read_triples(path, lines, line)
+    triples = read_triples(path, lines, line, decimal)
     triples.check_indices(0, size - 1)
     _check_count(triples, diagonals + couplers, line)
     meaning = "the sum of value x_i x_j, each line once, variables 0 or 1, counted from 0"
@@ -125,12 +127,14 @@ def _coo(triples: Triples, vartype: str | None) -> Problem:
     )
 
 
-def _counted_list(path: Path, lines: list[str], line: int, words: list[str], name: str | None) -> Problem:
+def _counted_list(
+    path: Path, lines: list[str], line: int, words: list[str], name: str | None, decimal: DecimalMark | None
+) -> Problem:
     """Gset, rudy and BiqMac: `n entries`, then the entries, counted from 1."""
     if len(words) != 2:
         raise InputError("expected the header `VARIABLES ENTRIES`", file=path, line=line)
     size, entries = (whole_number(word, path, line) for word in words)
-    triples = read_triples(path, lines, line)
+    triples = read_triples(path, lines, line, decimal, usual="1" if name == "maxcut" else None)
     triples.check_indices(1, _sane(size))
     _check_count(triples, entries, line)
     rows, columns, labels = triples.rows - 1, triples.columns - 1, range(1, size + 1)
@@ -161,21 +165,28 @@ def _matrix(path: Path, is_binary: bool, decimal: DecimalMark | None, is_certain
     size = len(rows)
     has_names = width == size + 1 and (not table.is_numeric(0) or (header or [])[1:] == [row.cells[0] for row in rows])
     if width != size + has_names:
-        raise InputError(f"has {size} rows and {width} columns, and a matrix must be square")
-    if has_names and header and header[1:] != [row.cells[0] for row in rows]:
+        fix = "For a list of entries, give --input-format coo." if width == 3 else ""
+        raise InputError(f"has {size} rows and {width} columns, and a matrix must be square", fix=fix)
+    if has_names and header and not _are_same(header[1:], [row.cells[0] for row in rows]):
         raise InputError("has other names on its rows than on its columns", fix="Give both the same, in one order.")
     matrix = np.array([[table.number(row, column) for column in range(has_names, width)] for row in rows])
     gaps = np.isnan(matrix)
     if gaps.any() and not any(np.array_equal(side, np.tri(size, k=-1, dtype=bool)) for side in (gaps, gaps.T)):
         fix = "Write 0. Only one whole triangle may be left empty."
         raise InputError("has an empty cell", file=path, line=rows[int(gaps.any(axis=1).argmax())].line, fix=fix)
-    if not is_certain and width == 3 and header and header[0].lower() in ("i", "u", "row", "source", "from", "head"):
+    if not is_certain and width == 3 and header and header[0].lower() in FIRST_HEADINGS:
         raise InputError("could be a list of entries, and not a 3 x 3 matrix", fix=_ASK)
     heads, tails = np.nonzero(np.where(gaps, 0, matrix))
-    names = header[has_names:] if header else [row.cells[0] for row in rows] if has_names else []
+    names = [row.cells[0] for row in rows] if has_names else header or []
     labels = names if len(set(names)) == size and not all(name.isdecimal() for name in names) else range(size)
     meaning = f"the sum over all cells, each once, the diagonal as linear terms, {domain(is_binary)}"
     return Problem(Quadratic.of(size, heads, tails, matrix[heads, tails]), labels, is_binary, meaning, "matrix")
+
+
+def _are_same(names: list[str], others: list[str]) -> bool:
+    """Letter case counts only where it tells two of them apart."""
+    folded = [name.casefold() for name in names]
+    return names == others or (len(set(folded)) == len(names) and folded == [name.casefold() for name in others])
 
 
 def _from_json(data: Any, name: str | None) -> Problem:

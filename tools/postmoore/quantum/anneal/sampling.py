@@ -13,6 +13,8 @@ from postmoore.quantum.anneal import exact
 from postmoore.quantum.anneal.problem import Quadratic, Spins
 
 BATCHES = 7
+MAX_SAMPLED_SPINS = 10**9
+MAX_TABU_SPINS = 20_000  # it holds a dense matrix
 _SQA_BETA = 16.0  # the inverse temperature, with the typical field at a spin as the unit of energy
 
 
@@ -33,6 +35,13 @@ def sample(model: Quadratic, sampler: str, reads: int, sweeps: int | None, seed:
             )
             raise InputError(cause, fix="Choose another --sampler.")
         return Samples(states, is_exact=True)
+    if reads * model.size > MAX_SAMPLED_SPINS:
+        cause = f"{reads:,} reads of {model.size:,} spins pass the limit of {MAX_SAMPLED_SPINS:,} in all"
+        raise InputError(cause, fix="Lower --reads.")
+    if sampler == "tabu" and model.size > MAX_TABU_SPINS:
+        raise InputError(
+            f"{model.size:,} spins pass tabu's limit of {MAX_TABU_SPINS:,}", fix="Choose another --sampler."
+        )
     random = np.random.default_rng(seed)
     if not model.magnitude:  # every state is a ground state, and the samplers find no temperature for that
         return Samples(random.choice(np.array([-1, 1], np.int8), (reads, model.size)))

@@ -10,7 +10,7 @@ from postmoore.core.delimited import DecimalMark, read_delimited
 from postmoore.core.errors import InputError
 from postmoore.quantum.anneal.problem import Floats
 
-_GHZ = {"ghz": 1.0, "mhz": 1e-3, "khz": 1e-6, "hz": 1e-9}
+_GHZ = {"thz": 1e3, "ghz": 1.0, "mhz": 1e-3, "khz": 1e-6, "hz": 1e-9}
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,11 @@ def read_schedule(path: Path, decimal: DecimalMark | None = None) -> Schedule:
     s, a, b = (np.array([table.number(row, column) for row in table.rows]) for column in columns)
     for values, column in ((a, columns[1]), (b, columns[2])):
         name = f"{header[column]} {(table.units or [])[column : column + 1]}".lower()
-        if re.search(r"\b(j|joules?|m?k|m?ev)\b", name):
-            raise InputError(f"column '{header[column]}' is not a frequency", file=path, fix="Give E/h in GHz.")
-        values *= _GHZ[unit[0]] if (unit := re.search(r"[gmk]?hz", name)) else 1.0
+        if re.search(r"\b(j|joules?|m?k|[mµu]?ev|[gm]?rad)\b", name):
+            raise InputError(
+                f"column '{header[column]}' is not a frequency in cycles a second", file=path, fix="Give E/h in GHz."
+            )
+        values *= _GHZ[unit[0]] if (unit := re.search(r"[tgmk]?hz", name)) else 1.0
     wrong = ~np.isfinite(s + a + b) | (np.diff(s, prepend=-1) <= 0) | (a < 0)
     if wrong.any():
         cause = "needs s above that of the row before, and numbers for A (0 or more) and B"

@@ -15,7 +15,7 @@ from postmoore.quantum.anneal.sections import solve_section
 class SamplingParams(ProgramParams):
     sampler: Annotated[Literal["annealing", "tabu", "sqa", "exact"], AnyCase] = "annealing"
     """Simulated annealing, tabu search, simulated quantum annealing, or every ground state of a small problem."""
-    sweeps: Annotated[Count, Field(ge=1, le=10**8)] | None = None
+    sweeps: Annotated[Count, Field(ge=1, le=10**7)] | None = None
     """The work for one read. Without it 1,000 sweeps for annealing, 200 for sqa, and 10,000 moves for tabu."""
     optimum: Number | None = None
     """The best objective known, in the file's convention, for a problem too large to prove it."""

@@ -10,19 +10,32 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from postmoore.core.delimited import COMMENT, DecimalMark, Delimited, Row, decimal_mark
 from postmoore.core.errors import InputError
 from postmoore.quantum.anneal.problem import Floats, Indices
 
 _ROW = np.dtype([("row", "i8"), ("column", "i8"), ("value", "f8")])
 _INDEX = re.compile(r"\+?(\d{1,18})(?:\.0*)?", re.ASCII)
-_VALUE = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?", re.ASCII)
+_VALUE = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eEdD][-+]?\d+)?", re.ASCII)
+FIRST_HEADINGS = ("i", "u", "row", "source", "from", "head")
+_SECOND_HEADINGS = ("j", "v", "col", "column", "target", "to", "tail")
+_VALUE_HEADINGS = ("value", "weight", "w", "bias", "coeff", "coefficient")
 
 
 def content(lines: list[str], start: int = 0) -> Iterator[tuple[int, list[str]]]:
     """The words of each line that has some before a `#`, with the line's number."""
     for number, line in enumerate(islice(lines, start, None), start + 1):
-        if words := line.partition("#")[0].replace("−", "-").replace("\u200b", "").split():
+        if words := _words(COMMENT.sub("", line).replace("−", "-").replace("\u200b", "")):
             yield number, words
+
+
+def _words(line: str) -> list[str]:
+    """Commas separate only where nothing else does, as they may be decimal marks."""
+    if ";" in line or len(words := line.split()) > 1:
+        words = [word.strip("\"'").removesuffix(",") for word in line.replace(";", " ").split()]
+    elif words:
+        words = [quoted or plain for quoted, plain in re.findall(r'"([^"]*)"|([^,]+)', words[0])]
+    return [] if words == ["sep="] else list(filter(None, words))
 
 
 @dataclass(frozen=True)
@@ -45,14 +58,49 @@ class Triples:
         self.refuse(outside, f"has an index outside {first} to {last}", f"This format counts from {first}.")
 
 
-def read_triples(path: Path, lines: list[str], start: int) -> Triples:
-    """All lines from index `start` on. None is skipped."""
+def read_triples(
+    path: Path, lines: list[str], start: int, decimal: DecimalMark | None = None, usual: str | None = None
+) -> Triples:
+    """All lines from index `start` on. None is skipped but headings. `usual` is the value if no line has one."""
     first = next(content(lines, start), None)
-    table = _clean_table(lines[first[0] - 1 :]) if first else None
+    opening = lines[first[0] - 1] if first else ""
+    headings = _headings(opening)
+    if first and headings:
+        start = first[0]
+    table = _clean_table(lines[first[0] - 1 :]) if first and not headings and decimal != "comma" else None
     if table is None:
-        table = np.array([_triple(words, path, line) for line, words in content(lines, start)], _ROW)
+        found = [Row(line, words) for line, words in content(lines, start)]
+        if headings:
+            found = _by_headings(found, headings, path)
+        if usual and all(len(row.cells) == 2 for row in found):
+            found = [Row(row.line, [*row.cells, usual]) for row in found]
+        table = _typed_table(found, path, decimal, ";" if ";" in COMMENT.sub("", opening) else " ")
     rows, columns, values = (np.ascontiguousarray(table[name]) for name in ("row", "column", "value"))
     return Triples(rows, columns, values, path, lines, start)
+
+
+def _headings(line: str) -> list[str]:
+    """None unless the line names both indices. pandas leaves its own index without a name."""
+    names = [
+        name.strip(" \"'") for name in re.split(r"[,;\t]" if re.search(r"[,;\t]", line) else " +", line.strip(" "))
+    ]
+    names = [name.lower() for number, name in enumerate(names) if name or not number]
+    return names if set(names) & set(FIRST_HEADINGS) and set(names) & set(_SECOND_HEADINGS) else []
+
+
+def _by_headings(rows: list[Row], headings: list[str], path: Path) -> list[Row]:
+    """The value is in the column with such a name, or else in the only other one."""
+    order = [
+        next(k for k, name in enumerate(headings) if name in names) for names in (FIRST_HEADINGS, _SECOND_HEADINGS)
+    ]
+    others = [k for k, name in enumerate(headings) if name and k not in order]
+    values = [k for k in others if headings[k] in _VALUE_HEADINGS] or others
+    if len(values) > 1:
+        raise InputError("has several columns that could hold the values", file=path, fix="Call one of them `value`.")
+    for line, words in rows:
+        if len(words) != len(headings):
+            raise InputError(f"has {len(words)} values under {len(headings)} headings", file=path, line=line)
+    return [Row(line, [words[k] for k in order + values]) for line, words in rows]
 
 
 def _clean_table(lines: list[str]) -> NDArray[np.void] | None:
@@ -64,15 +112,28 @@ def _clean_table(lines: list[str]) -> NDArray[np.void] | None:
     return table if is_sound else None
 
 
-def _triple(words: list[str], path: Path, line: int) -> tuple[int, int, float]:
-    if len(words) != 3:
-        cause = f"has {len(words)} word{'s' * (len(words) != 1)}, where `i j value` was expected"
-        raise InputError(cause, file=path, line=line, fix="Put spaces between them, and # before a comment.")
-    row, column = (whole_number(word, path, line) for word in words[:2])
-    if not _VALUE.fullmatch(words[2]) or not math.isfinite(value := float(words[2].lower().replace("d", "e"))):
-        fix = "Write a decimal point." if "," in words[2] else ""
-        raise InputError(f"'{words[2]}' is not a finite number", file=path, line=line, fix=fix)
-    return row, column, value
+def _typed_table(rows: list[Row], path: Path, decimal: DecimalMark | None, separator: str) -> NDArray[np.void]:
+    for line, words in rows:
+        if len(words) != 3:
+            cause = f"has {len(words)} word{'s' * (len(words) != 1)}, where `i j value` was expected"
+            raise InputError(cause, file=path, line=line, fix="Put spaces between them, and # before a comment.")
+    if decimal:
+        mark = "," if decimal == "comma" else "."
+    else:
+        mark = decimal_mark([Row(line, words[2:]) for line, words in rows], separator, path)
+    table = Delimited(path, None, rows, mark)
+    triples = []
+    for row in rows:
+        first, second = (whole_number(word, path, row.line) for word in row.cells[:2])
+        word, value = row.cells[2], math.nan
+        if "," in word or mark == ",":
+            value = table.number(row, 2)
+        elif _VALUE.fullmatch(word):
+            value = float(word.lower().replace("d", "e"))
+        if not math.isfinite(value):
+            raise InputError(f"'{word}' is not a finite number", file=path, line=row.line)
+        triples.append((first, second, value))
+    return np.array(triples, _ROW)
 
 
 def whole_number(word: str, path: Path, line: int) -> int:

@@ -28,7 +28,6 @@ from postmoore.quantum.gate.operations import BRANCHES, IS_PAIR, MEASURES, OP, T
 from postmoore.quantum.gate.sources import Source, source_of
 from postmoore.quantum.gate.timing import Schedule, Supply, schedule
 
-MAX_INSTRUCTIONS = 2 * 10**7
 # Stalls below this share of the run time do not count as falling behind.
 STALL_ALLOWANCE = 0.01
 Metrics = dict[str, float]
@@ -83,8 +82,8 @@ class Case:
 def run(params: CompareParams, context: Context) -> Iterator[Result]:
     seed, isa, keys = context.seed or 0, load_isa(params.isa), keys_of(context.target)
     source = source_of(params, seed)
-    if (code := source.surface) and 6 * code.distance**2 * code.rounds > MAX_INSTRUCTIONS:
-        raise InputError(f"compare holds at most {MAX_INSTRUCTIONS:,} instructions", fix="Lower `rounds`.")
+    if source.surface:
+        source.surface.check_fits_memory()
     try:
         with source.refusals_located():
             compiled = compile_source(source, isa, keys, seed)

@@ -9,6 +9,7 @@ from postmoore.core.models import AnyCase, OneOrMore
 from postmoore.core.records import Metric
 from postmoore.quantum.gate.compare_section import section
 from postmoore.quantum.gate.params import PACKAGES, PAPER, QISKIT, SIZE_METRICS, CircuitParams
+from postmoore.quantum.gate.qasm_text import included_files
 from postmoore.quantum.isa.formats import format_names
 
 Execution = Annotated[Literal["streamed", "stored", "per-controller"], AnyCase]
@@ -32,6 +33,7 @@ EXPERIMENT = Experiment(
     section=section,
     origin="simulated",
     facets=("qpu",),
+    includes={"circuit": included_files},
     packages=(*PACKAGES, "qutip"),
     extra="quantum",
     metrics={
@@ -79,7 +81,18 @@ EXPERIMENT = Experiment(
     default_sweeps={"isa": tuple(format_names("gate"))},
     argument="circuit",
     facet_options={"link_bandwidth": "qpu.link_bandwidth", "queue_depth": "qpu.queue_depth"},
-    columns=("isa", "execution", "stream_bytes", "load", "run_time_s", "slowdown", "estimated_success", "verdict"),
+    columns=(
+        "isa",
+        "execution",
+        "stream_bytes",
+        "mean_issue_bytes_per_s",
+        "bandwidth_bytes_per_s",
+        "load",
+        "run_time_s",
+        "slowdown",
+        "estimated_success",
+        "verdict",
+    ),
     example="postmoore gate compare surface-code --distance 5,15,25 --link-bandwidth 100Gbit/s",
     method=(
         "A simulation, untested on hardware. Each instruction starts when its qubits are free and its words are in "

@@ -26,6 +26,7 @@ _TABLES = {
     "Issue rate and stalls": (
         "mean_issue_bytes_per_s",
         "peak_issue_bytes_per_s",
+        "bandwidth_bytes_per_s",
         "load",
         "queue_needed_words",
         "run_time_s",
@@ -78,6 +79,8 @@ def _name(record: Record, names: list[str]) -> str:
 
 def _surface_code(records: list[Record]) -> Iterator[Block]:
     names = [name for name in varying(records) if name not in (*_DESIGN, "distance", "repeat")]
+    for group in grouped(records, names)[:_MOST_GROUPS]:
+        yield from _who_keeps_up(group, f" ({_name(group[0], names)})" if names else "")
     rows: list[list[Cell]] = []
     for group in grouped(records, [*names, *_DESIGN]):
         group.sort(key=lambda record: int(record.labels["code_distance"]))
@@ -95,6 +98,21 @@ def _surface_code(records: list[Record]) -> Iterator[Block]:
             note = "Above the dashed line, words are needed faster than the link, the memory or the macros give them."
             yield Chart(f"Load as the distance grows{where}", _curves("load"), group, note=note)
             yield Chart(f"Slowdown as the distance grows{where}", _curves("slowdown"), group)
+
+
+def _who_keeps_up(records: list[Record], where: str) -> Iterator[Finding]:
+    """At the greatest distance, with the bandwidth that the answer rests on."""
+    distance = max(int(record.labels["code_distance"]) for record in records)
+    for group in grouped((r for r in records if r.labels["code_distance"] == distance), ["execution"]):
+        yes, no = (
+            ", ".join(dict.fromkeys(str(r.params["isa"]) for r in group if r.metrics["keeps_up"] == keeps_up))
+            for keeps_up in (1, 0)
+        )
+        yield Finding(
+            f"Distance {distance}{where}, {group[0].params['execution']} at ",
+            Value(group[0], "bandwidth_bytes_per_s"),
+            f". Keeping up: {yes or 'none'}." + f" Falling behind: {no}." * bool(no),
+        )
 
 
 def _curves(metric: str) -> dict[str, Any]:

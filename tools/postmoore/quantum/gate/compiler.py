@@ -13,13 +13,12 @@ from postmoore.quantum.gate.code import Part, Program
 from postmoore.quantum.gate.codec import DoesNotFit, Refusal
 from postmoore.quantum.gate.device import Device, device_for
 from postmoore.quantum.gate.isa import GateFormat
-from postmoore.quantum.gate.keys import GateKeys
+from postmoore.quantum.gate.keys import MAX_INSTRUCTIONS, GateKeys
 from postmoore.quantum.gate.lowering import MARK, lower, outline_of
 from postmoore.quantum.gate.raising import STANDARD
 from postmoore.quantum.gate.sources import Source
 from postmoore.quantum.gate.timing import in_time_order, with_measure_resets
 
-MAX_UNROLLED = 10**7
 _UNSUPPORTED = {"switch_case": "switch", "break_loop": "break", "continue_loop": "continue", "box": "box"}
 
 
@@ -90,6 +89,14 @@ def _refuse_borrowed_names(circuit: QuantumCircuit) -> None:
                 _refuse_borrowed_names(operation.definition)
 
 
+def _unrolled_length(circuit: QuantumCircuit) -> int:
+    length = len(circuit.data)
+    for operation in (instruction.operation for instruction in circuit.data if instruction.is_control_flow()):
+        turns = len(operation.params[0][: MAX_INSTRUCTIONS + 1]) if isinstance(operation, ForLoopOp) else 1
+        length += turns * max(1, sum(map(_unrolled_length, operation.blocks)))
+    return length
+
+
 def _prepared(circuit: QuantumCircuit, macros: set[str]) -> QuantumCircuit:
     """Checked, with counted loops unrolled, and with marks around the gates that a format may have as macros."""
     if circuit.parameters:
@@ -100,6 +107,8 @@ def _prepared(circuit: QuantumCircuit, macros: set[str]) -> QuantumCircuit:
     _refuse_borrowed_names(circuit)
     if not circuit.has_control_flow_op() and not {*macros, "store"} & circuit.count_ops().keys():
         return circuit
+    if circuit.has_control_flow_op() and _unrolled_length(circuit) > MAX_INSTRUCTIONS:
+        raise Refusal(f"its loops unroll to more than the limit of {MAX_INSTRUCTIONS:,} instructions", "for")
     prepared = circuit.copy_empty_like()
     for instruction in circuit.data:
         name, operation = instruction.name, instruction.operation
@@ -108,8 +117,6 @@ def _prepared(circuit: QuantumCircuit, macros: set[str]) -> QuantumCircuit:
             raise Refusal(f"'{word}' is not supported", word, fix="Write it with if, else and while.")
         if isinstance(operation, ForLoopOp):
             values, parameter, body = operation.params
-            if len(values) * len(body.data) > MAX_UNROLLED:
-                raise Refusal(f"this loop unrolls to more than the limit of {MAX_UNROLLED:,} instructions", "for")
             for value in values:
                 turn = body.assign_parameters({parameter: value}) if parameter in body.parameters else body
                 prepared.compose(_prepared(turn, set()), instruction.qubits, instruction.clbits, inplace=True)

@@ -9,6 +9,7 @@ from postmoore.core.context import Context
 from postmoore.core.errors import InputError
 from postmoore.core.records import Result
 from postmoore.core.targets import Target, TargetLibrary
+from postmoore.quantum.facet import Qpu
 from postmoore.quantum.gate.code import Part, Program
 from postmoore.quantum.gate.compiler import as_compiled, compile_source
 from postmoore.quantum.gate.emit_experiment import EmitParams
@@ -25,6 +26,8 @@ STREAM = "stream.pmq"
 
 def keys_of(target: Target) -> GateKeys:
     keys = target.facets.get("qpu")
+    if isinstance(keys, Qpu) and keys.is_only_annealer:
+        raise InputError(f"target '{target.name}' is an annealer", fix="Choose a gate machine, such as gate-grid.")
     return keys if isinstance(keys, GateKeys) else GateKeys()
 
 
@@ -56,6 +59,8 @@ def write_program(program: Program, isa: GateFormat, path: Path, loops: bool = F
 def run(params: EmitParams, context: Context) -> Iterator[Result]:
     seed, isa, path = context.seed or 0, load_isa(params.isa), context.folder / STREAM
     source = source_of(params, seed)
+    if source.surface and params.loops:
+        source.surface.check_fits_memory()
     with source.refusals_located():
         program = program_of(source, isa, keys_of(context.target), seed, params.compiled)
         counts = write_program(program, isa, path, params.loops)

@@ -3,6 +3,7 @@
 from postmoore.core.experiment import Experiment, Export
 from postmoore.core.records import Metric
 from postmoore.quantum.gate.params import PACKAGES, PAPER, QISKIT, SIZE_METRICS, CircuitParams
+from postmoore.quantum.gate.qasm_text import included_files
 
 
 class EmitParams(CircuitParams):
@@ -22,6 +23,7 @@ EXPERIMENT = Experiment(
     run="postmoore.quantum.gate.emit:run",
     origin="modelled",
     facets=("qpu",),
+    includes={"circuit": included_files},
     packages=PACKAGES,
     extra="quantum",
     metrics=SIZE_METRICS | {"angle_precision_rad": Metric(label="Angle precision", unit="rad", better="lower")},

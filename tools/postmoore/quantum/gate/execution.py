@@ -13,7 +13,7 @@ from postmoore.quantum.gate.operations import IS_PAIR, IS_SYSTEM
 from postmoore.quantum.gate.repeats import Macros, stored
 from postmoore.quantum.gate.timing import Supply
 
-STREAMED, STORED, PER_CONTROLLER = "streamed", "stored", "per-controller"
+STORED, PER_CONTROLLER = "stored", "per-controller"
 
 
 @dataclass(frozen=True)

@@ -93,8 +93,7 @@ def assemble(path: Path, output: Path) -> None:
         write_blocks(temporary, header, (_checked(block, header.format, path) for block in blocks if block))
         try:
             with open_stream(temporary) as stream:
-                for _ in stream.running():
-                    pass
+                stream.check()
         except DamagedInput as error:
             raise InputError(error.cause, file=path) from error
 

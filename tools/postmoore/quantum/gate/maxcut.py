@@ -10,11 +10,10 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import Statevector
 
 from postmoore.core.errors import InputError
-from postmoore.core.text import numbered_lines
-from postmoore.core.units import parse_quantity, parse_whole
+from postmoore.quantum.anneal.readers import read_problem
+from postmoore.quantum.gate.keys import MAX_QUBITS
 
 MAX_SIMULATED = 20
-MAX_NODES = 10**6
 
 
 @dataclass(frozen=True)
@@ -31,28 +30,13 @@ def random_graph(nodes: int, seed: int) -> Graph:
 
 
 def read_graph(path: Path) -> Graph:
-    """The Gset and rudy format: `nodes edges`, then `i j weight` for each edge, with nodes counted from 1."""
-    nodes, count, edges = 0, None, []
-    for line, text in numbered_lines(path):
-        if not (words := text.partition("#")[0].replace(",", " ").split()):
-            continue
-        try:
-            if len(words) not in ((2,) if count is None else (2, 3)):
-                raise InputError("expected `nodes edges`" if count is None else "expected `i j weight`")
-            first, second = map(parse_whole, words[:2])
-            if count is None:
-                nodes, count = first, second
-                if not 2 <= nodes <= MAX_NODES:
-                    raise InputError(f"a graph has from 2 to {MAX_NODES:,} nodes")
-            elif first == second or not (1 <= first <= nodes and 1 <= second <= nodes):
-                raise InputError(f"an edge joins two different nodes from 1 to {nodes}")
-            else:
-                edges.append((first - 1, second - 1, parse_quantity(words[2]) if words[2:] else 1.0))
-        except InputError as error:
-            raise InputError(error.cause, file=path, line=line, fix=error.fix) from error
-    if count != len(edges):
-        raise InputError("is empty" if count is None else f"announces {count} edges, and has {len(edges)}", file=path)
-    return Graph(nodes, edges)
+    """The Gset and rudy format, read as the annealers read it."""
+    cut = read_problem(path, "maxcut").objective
+    if not 2 <= cut.size <= MAX_QUBITS:
+        raise InputError(f"has {cut.size:,} nodes, and the limits are 2 and {MAX_QUBITS:,}", file=path)
+    return Graph(
+        cut.size, list(zip(cut.heads.tolist(), cut.tails.tolist(), (-2 * cut.couplings).tolist(), strict=True))
+    )
 
 
 def qaoa(graph: Graph, layers: int) -> QuantumCircuit:

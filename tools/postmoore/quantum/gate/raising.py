@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import reduce
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,9 @@ from qiskit.exceptions import QiskitError
 from postmoore.core.errors import InputError
 from postmoore.core.files import whole_file, write_text
 from postmoore.quantum.gate.code import Code, Outline, Row
+from postmoore.quantum.gate.keys import MAX_CLBITS, MAX_INSTRUCTIONS, MAX_QUBITS
 from postmoore.quantum.gate.operations import BRANCHES, DELAY_UNITS, GATES, Shape
-from postmoore.quantum.gate.repeats import BadStructure, expanded
+from postmoore.quantum.gate.repeats import BadStructure, expanded, runs
 from postmoore.quantum.gate.streams import open_stream
 
 STANDARD = get_standard_gate_name_mapping()
@@ -104,10 +106,21 @@ def _condition(circuit: QuantumCircuit, tests: list[tuple[Clbit, bool]], is_nega
 def gate_decode(stream: str | Path) -> QuantumCircuit:
     """The Qiskit circuit in a stream. Its `metadata` has the `initial_layout` and `final_layout` of a routed one."""
     with open_stream(Path(stream)) as opened, opened.structure_checked():
-        outline = opened.header.circuit
-        circuit = circuit_of(Code.joined(expanded([opened.whole()], outline.clbits)), outline)
+        outline, code = opened.header.circuit, opened.whole()
+        _check_size(outline, (len(body) * count for body, count, _ in runs([code], outline.clbits)), Path(stream))
+        circuit = circuit_of(Code.joined(expanded([code], outline.clbits)), outline)
     circuit.metadata = outline.model_dump(mode="json", include={"initial_layout", "final_layout"}, exclude_none=True)
     return circuit
+
+
+def _check_size(outline: Outline, lengths: Iterable[int], path: Path) -> None:
+    passed = {
+        f"{MAX_QUBITS:,} qubits": outline.qubits > MAX_QUBITS,
+        f"{MAX_CLBITS:,} classical bits": outline.clbits > MAX_CLBITS,
+        f"{MAX_INSTRUCTIONS:,} instructions": any(total > MAX_INSTRUCTIONS for total in accumulate(lengths)),
+    }
+    if limit := next((name for name, is_passed in passed.items() if is_passed), None):
+        raise InputError(f"passes the limit of {limit} in a circuit", file=path, fix="Decode it to a listing (.lst).")
 
 
 def write_qpy(circuit: QuantumCircuit, path: Path) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from postmoore.quantum.gate.code import Code, Part
 from postmoore.quantum.gate.isa import GateFormat
+from postmoore.quantum.gate.keys import MAX_INSTRUCTIONS
 from postmoore.quantum.gate.operations import HAS_CLBIT, IS_SYSTEM, NAMES, OP, among
 
 _DONE = Code.of([("done", 0, 0, 0.0)])
@@ -110,14 +111,20 @@ def _likely_periods(code: Code) -> list[int]:
 
 def expanded(pieces: Iterable[Code], clbits: int) -> Iterator[Code]:
     """The instructions as they run, without loops and macros. It holds one body at a time, and the macros."""
+    for body, count, stride in runs(pieces, clbits):
+        yield from (body.with_clbits_moved(turn * stride) if turn * stride else body for turn in range(count))
+
+
+def runs(pieces: Iterable[Code], clbits: int) -> Iterator[tuple[Code, int, int]]:
+    """The checked program with its macros expanded: bodies, each with its count and stride."""
     macros: dict[int, Code] = {}
     opened: tuple[str, int, int] | None = None
     body: list[Code] = []
+    held = 0
 
-    def moved(code: Code, by: int) -> Code:
+    def check_reach(code: Code, by: int) -> None:
         if (used := code.control[HAS_CLBIT[code.op]]).size and int(used.max()) + by >= clbits:
             raise BadStructure("a loop or macro reaches a classical bit that does not exist")
-        return code.with_clbits_moved(by)
 
     for piece in _split_at_structure(pieces):
         name, target, control = NAMES[piece.op[0]], int(piece.target[0]), int(piece.control[0])
@@ -131,17 +138,22 @@ def expanded(pieces: Iterable[Code], clbits: int) -> Iterator[Code]:
             (kind, number, stride), whole, opened = opened, Code.joined(body), None
             if kind == "define":
                 macros[number] = whole
-            else:
-                yield from (moved(whole, turn * stride) for turn in range(number))
+            elif len(whole):
+                held -= len(whole)
+                check_reach(whole, (number - 1) * stride)
+                yield whole, number, stride
         else:
             if piece.op[0] == OP["call"]:
                 if target not in macros:
                     raise BadStructure(f"macro {target} is called before it is defined")
-                piece = moved(macros[target], control)
-            if opened:
-                body.append(piece)
+                check_reach(macros[target], control)
+                piece = macros[target].with_clbits_moved(control)
+            if not opened:
+                yield piece, 1, 0
+            elif (held := held + len(piece)) > MAX_INSTRUCTIONS:
+                raise BadStructure(f"its macros and a loop's body pass the limit of {MAX_INSTRUCTIONS:,} instructions")
             else:
-                yield piece
+                body.append(piece)
     if opened:
         raise BadStructure(f"'{opened[0]}' has no 'done'")
 

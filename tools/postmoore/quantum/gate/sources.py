@@ -11,10 +11,11 @@ from pathlib import Path
 from qiskit import QuantumCircuit, qasm2, qasm3, qpy
 
 from postmoore.core.errors import InputError
-from postmoore.core.text import read_text
 from postmoore.quantum.gate import generators, maxcut
 from postmoore.quantum.gate.codec import Refusal
+from postmoore.quantum.gate.keys import MAX_INSTRUCTIONS
 from postmoore.quantum.gate.params import CircuitParams
+from postmoore.quantum.gate.qasm_text import check_size, is_qpy, program_text, with_includes
 from postmoore.quantum.gate.raising import STANDARD
 from postmoore.quantum.gate.surface import SurfaceCode
 
@@ -85,6 +86,8 @@ def source_of(params: CircuitParams, seed: int) -> Source:
         return Source(surface.circuit, surface=surface)
     if params.circuit == "qaoa":
         graph = maxcut.read_graph(params.graph) if params.graph else maxcut.random_graph(size, seed)
+        if (len(graph.edges) + graph.nodes) * (params.layers or 1) > MAX_INSTRUCTIONS:
+            raise InputError(f"this passes the limit of {MAX_INSTRUCTIONS:,} instructions", fix="Lower `layers`.")
         return Source(lambda: maxcut.qaoa(graph, params.layers or 1), graph=graph)
     if params.circuit == "half-adder":
         return Source(generators.half_adder)
@@ -94,35 +97,21 @@ def source_of(params: CircuitParams, seed: int) -> Source:
 
 def read_source(path: Path) -> Source:
     """By its content, whatever its suffix."""
-    with contextlib.suppress(OSError), path.open("rb") as file:
-        if file.read(6) == b"QISKIT":
-            return Source(lambda: _load_qpy(path), path)
-    text = _program_text(path)
+    if is_qpy(path):
+        return Source(lambda: _load_qpy(path), path)
+    text = program_text(path)
     if not text.strip():
         raise InputError("is empty", file=path)
     version = re.match(r"\s*OPENQASM\s+(\d)", text)
     is_second = version[1] == "2" if version else "qelib1.inc" in text
     load = _load_qasm2 if is_second else _load_qasm3
-    return Source(lambda: load(_with_own_gates_renamed(_with_includes(text, path)), path), path, text)
 
+    def build() -> QuantumCircuit:
+        whole, _ = with_includes(text, path)
+        check_size(whole, path)
+        return load(_with_own_gates_renamed(whole), path)
 
-def _program_text(path: Path) -> str:
-    text = re.sub(r"//[^\n]*|/\*.*?\*/", lambda m: "\n" * m[0].count("\n"), read_text(path), flags=re.DOTALL)
-    return text.translate(_TYPED)
-
-
-def _with_includes(text: str, path: Path, depth: int = 0) -> str:
-    """The user's own includes, each on the line that names it, so that their gates count as the file's own."""
-    if depth > 20:
-        raise InputError("its includes go in a circle", file=path)
-
-    def included(found: re.Match[str]) -> str:
-        file = path.parent / found[1]
-        if found[1] in ("qelib1.inc", "stdgates.inc") or not file.is_file():
-            return found[0]
-        return _with_includes(_program_text(file), path, depth + 1).replace("\n", " ")
-
-    return re.sub(r'\binclude[ \t]*"([^"]+)"[ \t]*;', included, text)
+    return Source(build, path, text)
 
 
 def _with_own_gates_renamed(text: str) -> str:
@@ -131,10 +120,6 @@ def _with_own_gates_renamed(text: str) -> str:
     for name in set(re.findall(r"\bgate\s+(\w+)", text)) & qiskits:
         text = re.sub(rf"\b{name}\b", f"{name}_as_defined", text)
     return text
-
-
-# What word processors and web pages make of spaces, quotes and minus signs.
-_TYPED = str.maketrans({"\xa0": " ", "\u201c": '"', "\u201d": '"', "−": "-", "\f": " ", "\u200b": ""})
 
 
 def _load_qpy(path: Path) -> QuantumCircuit:
@@ -152,7 +137,7 @@ def _load_qasm2(text: str, path: Path) -> QuantumCircuit:
     try:
         return qasm2.loads(
             text,
-            include_path=(path.parent,),
+            include_path=(),  # it must read no file that is not among the inputs
             custom_instructions=qasm2.LEGACY_CUSTOM_INSTRUCTIONS,
             custom_classical=qasm2.LEGACY_CUSTOM_CLASSICAL,
         )
@@ -160,6 +145,8 @@ def _load_qasm2(text: str, path: Path) -> QuantumCircuit:
         if place := re.match(r"<input>:(\d+),\d+: (.*)", error.message, re.DOTALL):
             raise InputError(place[2], file=path, line=int(place[1])) from error
         raise InputError(error.message, file=path) from error
+    except RecursionError as error:
+        raise InputError("has an expression past Qiskit's limit on nesting", file=path) from error
 
 
 def _load_qasm3(text: str, path: Path) -> QuantumCircuit:

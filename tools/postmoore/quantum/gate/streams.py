@@ -14,7 +14,7 @@ from postmoore.core.models import Model
 from postmoore.quantum.gate.code import Code, Outline
 from postmoore.quantum.gate.codec import encode, native_codec
 from postmoore.quantum.gate.isa import GateFormat
-from postmoore.quantum.gate.repeats import BadStructure, expanded
+from postmoore.quantum.gate.repeats import BadStructure, expanded, runs
 from postmoore.quantum.isa.stream import MAGIC, Block, StreamReader, read_stream, write_stream
 
 KIND = "gate"
@@ -71,6 +71,12 @@ class GateStream:
         """The instructions in the order in which they run."""
         with self.structure_checked():
             yield from expanded(self.blocks(), self.header.circuit.clbits)
+
+    def check(self) -> None:
+        """Reads it to its end, without going through the turns of its loops."""
+        with self.structure_checked():
+            for _ in runs(self.blocks(), self.header.circuit.clbits):
+                pass
 
     @contextmanager
     def structure_checked(self) -> Iterator[None]:

@@ -6,7 +6,9 @@ from functools import cached_property
 
 from qiskit import QuantumCircuit
 
+from postmoore.core.errors import InputError
 from postmoore.quantum.gate.code import Code, Outline, Part, Program, Row
+from postmoore.quantum.gate.keys import MAX_INSTRUCTIONS
 from postmoore.quantum.gate.lowering import MARK
 
 MACRO = "surface_round"
@@ -35,6 +37,11 @@ class SurfaceCode:
     def side(self) -> int:
         """Of the grid that holds it without a swap."""
         return 2 * self.distance - 1
+
+    def check_fits_memory(self) -> None:
+        if 6 * self.distance**2 * self.rounds > MAX_INSTRUCTIONS:
+            cause = f"this passes the limit of {MAX_INSTRUCTIONS:,} instructions that are held in memory"
+            raise InputError(cause, fix="Lower `rounds` or `distance`.")
 
     def checks(self) -> list[tuple[int, int]]:
         """Each lies between four data qubits. It is an X check where row + column is even."""
@@ -85,6 +92,7 @@ class SurfaceCode:
         return Program(Outline(qubits=self.qubits, clbits=self.clbits, registers=(("c", 0, self.clbits),)), parts)
 
     def circuit(self) -> QuantumCircuit:
+        self.check_fits_memory()
         circuit, data = QuantumCircuit(self.qubits, self.clbits), self.distance**2
         rows = [row for layer in self._layers() for row in layer]
         for turn in range(self.rounds):

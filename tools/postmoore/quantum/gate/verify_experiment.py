@@ -4,6 +4,7 @@ from postmoore.core.experiment import Experiment
 from postmoore.core.models import InputFile
 from postmoore.core.records import Metric
 from postmoore.quantum.gate.params import PACKAGES, QISKIT, SIZE_METRICS, CircuitParams
+from postmoore.quantum.gate.qasm_text import included_files
 
 
 class VerifyParams(CircuitParams):
@@ -21,6 +22,7 @@ EXPERIMENT = Experiment(
     run="postmoore.quantum.gate.verify:run",
     origin="simulated",
     facets=("qpu",),
+    includes={"circuit": included_files},
     packages=(*PACKAGES, "stim"),
     extra="quantum",
     metrics=SIZE_METRICS

@@ -1,6 +1,7 @@
 """Writes a bundle. The report in it is made from the scrubbed copy of the run, so the two agree."""
 
 import json
+import os
 import re
 import tempfile
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ import yaml
 
 from postmoore import __version__
 from postmoore.core import registry
-from postmoore.core.files import DATA, PACKAGE_PREFIX, digest_of, hash_of, sha256_of
+from postmoore.core.files import DATA, INCLUDES, PACKAGE_PREFIX, digest_of, hash_of, sha256_of
 from postmoore.core.records import Record, read_records, to_lines
 from postmoore.core.runfolder import Run, RunInfo, write_run
 from postmoore.report.bundle.archive import CHECKSUMS, CRATE, MANIFEST, STUDY, Input, Manifest, files_in, pack
@@ -137,7 +138,7 @@ def _scrubbed_file(content: bytes, name: str, scrubber: Scrubber) -> bytes | Non
 def _copy_inputs(run: Run, folder: Path, scrubber: Scrubber, most: int) -> Iterator[tuple[str, Input]]:
     """An input goes in only as it was when it ran. For blind review none does, as files name their makers."""
     recorded = run.input_digests()
-    budget = 8 * most
+    budget, together = 8 * most, _places_of_includes(run.info.inputs, recorded)
     for name, location in run.info.inputs.items():
         path = Path(location)
         digest = recorded.get(name) or (digest_of(path) if path.exists() else None)
@@ -146,6 +147,7 @@ def _copy_inputs(run: Run, folder: Path, scrubber: Scrubber, most: int) -> Itera
         files = files_in(path) if path.is_dir() else {"": path} if path.is_file() else {}
         size = sum(file.stat().st_size for file in files.values())
         stored = f"inputs/{digest.partition(':')[2][:12]}/{re.sub(r'[^A-Za-z0-9_.+-]', '_', path.name)}"
+        stored = together.get(name, stored)
         goes_in = (
             bool(files)
             and name in recorded
@@ -159,6 +161,21 @@ def _copy_inputs(run: Run, folder: Path, scrubber: Scrubber, most: int) -> Itera
             (folder / stored / inner).write_bytes(file.read_bytes())
         budget -= size if goes_in else 0
         yield scrubber.text(name), Input(digest=digest, file=stored if goes_in else None)
+
+
+def _places_of_includes(locations: dict[str, str], recorded: dict[str, str]) -> dict[str, str]:
+    """A file and those that it includes share a folder, in which they lie as they did."""
+    groups: dict[str, list[str]] = {}
+    for name in recorded:
+        owner, mark, _ = name.partition(INCLUDES)
+        if mark and owner in recorded and {name, owner} <= locations.keys():
+            groups.setdefault(owner, [owner]).append(name)
+    places = {}
+    for names in groups.values():
+        paths = {name: os.path.normpath(locations[name]) for name in names}
+        top, folder = os.path.commonpath(list(paths.values())), hash_of({name: recorded[name] for name in names})[:12]
+        places |= {name: f"inputs/{folder}/{os.path.relpath(path, top)}" for name, path in paths.items()}
+    return places
 
 
 def _crate(run: Run, files: dict[str, Path]) -> dict[str, Any]:
