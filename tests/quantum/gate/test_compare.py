@@ -115,7 +115,7 @@ def test_one_layer_of_qaoa_cuts_three_quarters_of_a_ring(run, tmp_path):
     graph = write(tmp_path / "g.txt", "8 8\n" + "".join(f"{n + 1} {(n + 1) % 8 + 1} 1\n" for n in range(8)))
     row = run("compare", "qaoa", graph=graph)[0].metrics
     assert (row["expected_cut"], row["max_cut"]) == approx((6, 8))
-    with pytest.raises(InputError, match=r"g\.txt:2: an edge joins"):
+    with pytest.raises(InputError, match=r"g\.txt:2: has an index outside 1 to 2"):
         run("compare", "qaoa", graph=write(graph, "2 1\n0 1 1\n"))
 
 

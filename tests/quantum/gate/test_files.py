@@ -92,10 +92,10 @@ def test_a_cut_qpy_file(tmp_path):
         (QASM2 + doubling(60) + "qreg q[1]; g60 q[0];", "'g25' passes the limit of 20,000,000"),
         (QASM2 + doubling(2000, 1) + "qreg q[1]; g2000 q[0];", "100 nested definitions"),
         (QASM2 + 'include "a.qasm";', "go in a circle"),
-        (QASM2 + "qreg q[1]; rz(" + "(" * 9000 + "1" + ")" * 9000 + ") q[0];", "nesting"),
+        (QASM3 + "qubit q; rz(" + "(" * 600 + "1" + ")" * 600 + ") q;", "nest too deeply"),
         (QASM3 + "qubit q; for int i in [0:99999] { for int j in [0:99999] { x q; } }", "loops unroll"),
         (QASM3 + "qubit q; for int i in [0:999999999999] { }", "loops unroll"),
-        (QASM3 + "qubit q; bit c;" + "if (c) {" * 500 + "x q;" + "}" * 500, "nest"),
+        (QASM3 + "qubit q; bit c;" + "if (c) {" * 500 + "x q;" + "}" * 500, "nest too deeply"),
     ],
     ids=range(11),
 )

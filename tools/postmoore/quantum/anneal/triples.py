@@ -104,6 +104,8 @@ def _by_headings(rows: list[Row], headings: list[str], path: Path) -> list[Row]:
 
 
 def _clean_table(lines: list[str]) -> NDArray[np.void] | None:
+    if any("#" in COMMENT.sub("", line) for line in lines if "#" in line):  # NumPy would take #REF! for a comment
+        return None
     try:
         table = np.loadtxt(lines, _ROW, ndmin=1)
     except ValueError:

@@ -145,8 +145,6 @@ def _load_qasm2(text: str, path: Path) -> QuantumCircuit:
         if place := re.match(r"<input>:(\d+),\d+: (.*)", error.message, re.DOTALL):
             raise InputError(place[2], file=path, line=int(place[1])) from error
         raise InputError(error.message, file=path) from error
-    except RecursionError as error:
-        raise InputError("has an expression past Qiskit's limit on nesting", file=path) from error
 
 
 def _load_qasm3(text: str, path: Path) -> QuantumCircuit:
@@ -154,6 +152,8 @@ def _load_qasm3(text: str, path: Path) -> QuantumCircuit:
         with contextlib.redirect_stderr(io.StringIO()) as complaints:
             return qasm3.loads(text)
     except Exception as error:  # the parser lets its own errors through
+        if isinstance(error.__cause__ or error, RecursionError):
+            raise InputError("its blocks or brackets nest too deeply for Qiskit", file=path) from error
         message = str(getattr(error, "message", error))
         if place := re.match(r"(\d+),\d+: (.*)", message, re.DOTALL):
             feature = next((name for sign, name in _FEATURES.items() if sign in place[2]), None)

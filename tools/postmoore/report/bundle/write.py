@@ -170,7 +170,7 @@ def _places_of_includes(locations: dict[str, str], recorded: dict[str, str]) -> 
         owner, mark, _ = name.partition(INCLUDES)
         if mark and owner in recorded and {name, owner} <= locations.keys():
             groups.setdefault(owner, [owner]).append(name)
-    places = {}
+    places: dict[str, str] = {}
     for names in groups.values():
         paths = {name: os.path.normpath(locations[name]) for name in names}
         top, folder = os.path.commonpath(list(paths.values())), hash_of({name: recorded[name] for name in names})[:12]
