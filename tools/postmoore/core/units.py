@@ -4,6 +4,7 @@ import math
 import re
 from contextlib import suppress
 from decimal import Decimal
+from functools import lru_cache
 
 from postmoore.core.errors import InputError, did_you_mean
 
@@ -84,6 +85,7 @@ def _factor(spelling: str, unit: str, value: object) -> Decimal:
     raise InputError(f"'{value}' has no unit that converts to {unit}", fix=did_you_mean(spelling, spellings))
 
 
+@lru_cache
 def base_unit(spelling: str) -> tuple[float, str]:
     """`base_unit("ms")` is (0.001, "s"). A unit that is not known stands for itself."""
     tidy = spelling.translate(_LOOK_ALIKES).replace(" ", "")
