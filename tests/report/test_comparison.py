@@ -91,3 +91,8 @@ def test_merging_keeps_two_machines_apart_and_counts_a_copy_once(tmp_path):
     assert [r.target for r in read_run(tmp_path / "both").records] == ["local@laptop"] * 2 + ["local@server"] * 2
     postmoore("report", "laptop", "laptop", "-o", "twice", cwd=tmp_path)
     assert [r.target for r in read_run(tmp_path / "twice").records] == ["local"] * 2
+
+
+def test_a_range_says_how_many_rows_it_leaves_out():
+    records = [record(1e-6, size=8), record(2e-6, size=16), record(9e-6, size=32, labels={"warning": "shared cores"})]
+    assert "1 µs to 2 µs (leaving out 1 with a warning)" in render_summary(compose(run_of(records)))

@@ -14,7 +14,7 @@ from postmoore.report.rows import Row, varying_params
 
 MOST_ROWS = 1000
 _MOST_CITED = 50
-_RANGES = "A result is the range over the rows, without those that carry a warning unless all do."
+_RANGES = "A result is the range over the rows."
 _STYLES = {"met": "good", "better": "good", "not met": "bad", "worse": "bad", "not established": "unsure"}
 _SIGNS = {"met": "✓", "not met": "✕", "not established": "?"}
 
@@ -89,10 +89,10 @@ def _span(comparison: Comparison) -> Cell:
         return statistics.median(record.metrics[comparison.metric] for record in row.jobs(comparison.metric))
 
     low, high = (_value(end(sound or rows, key=middle), comparison.metric) for end in (min, max))
-    return [
-        *([low] if low.text == high.text else [low, Text(" to "), high]),
-        *([] if sound else [Text(" (see warnings)")]),
-    ]
+    span = [low] if low.text == high.text else [low, Text(" to "), high]
+    if len(sound) == len(rows):
+        return span
+    return [*span, Text(f" (leaving out {len(rows) - len(sound):,} with a warning)" if sound else " (see warnings)")]
 
 
 def _headlines(run: Run, comparisons: list[Comparison]) -> Grid:
