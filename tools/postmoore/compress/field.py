@@ -1,8 +1,7 @@
 """A variable of a file, read lazily and by slab, with the CF conventions for gaps and packing."""
 
-import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +16,17 @@ Index = tuple[slice, ...]
 Array = NDArray[Any]
 
 SLAB_POINTS = 2**22
+MOST_POINTS = 2**46
+
+
+def tiles(shape: Sequence[int], steps: Sequence[int]) -> Iterator[Index]:
+    """Blocks with these edges that cover the shape, in C order. They are made one by one, however many there are."""
+    if not shape:
+        yield ()
+    elif all(shape):
+        for start in range(0, shape[0], steps[0]):
+            for rest in tiles(shape[1:], steps[1:]):
+                yield (slice(start, min(start + steps[0], shape[0])), *rest)
 
 
 class Slab(NamedTuple):
@@ -75,11 +85,7 @@ class Field:
         steps = steps if self.chunks else [1] * len(self.shape)
         for axis in reversed(range(len(steps))):
             steps[axis] = max(1, min(self.shape[axis], steps[axis] * max(1, points // math.prod(steps))))
-        pieces = [
-            [slice(start, min(start + step, length)) for start in range(0, length, step)]
-            for length, step in zip(self.shape, steps, strict=True)
-        ]
-        return itertools.product(*pieces)
+        return tiles(self.shape, steps)
 
     def read_stored(self, index: Index) -> Array:
         try:

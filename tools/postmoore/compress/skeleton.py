@@ -1,8 +1,12 @@
 """A skeleton is a copy of a file with all but the values of some variables. Filling those in gives the file back."""
 
+import ctypes
+import json
+import re
 import shutil
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +17,16 @@ import numpy as np
 from postmoore.compress.field import Field
 from postmoore.compress.readers.cf import variable_name
 from postmoore.compress.readers.netcdf import open_dataset
-from postmoore.core.errors import InputError
+from postmoore.core.errors import InputError, RunError
 
 _ZARR_METADATA = ("zarr.json", ".zarray", ".zattrs")
 _SCALE_LINKS = ("DIMENSION_LIST", "REFERENCE_LIST")
 
+# The libraries round all that is written to a variable with one of these attributes.
+QUANTIZING = ("least_significant_digit", "_Quantize")
+
+_EXACT_ZARR_CODECS = {"bytes", "transpose", "sharding_indexed", "shuffle", "crc32c", "crc32", "adler32", "fletcher32"}
+_EXACT_ZARR_CODECS |= {"blosc", "zstd", "gzip", "zlib", "bz2", "lzma", "lz4", "pcodec"}
 
 # By variable, the options with which netCDF4 or h5py creates it.
 Storage = Mapping[str, Mapping[str, Any]]
@@ -43,14 +52,7 @@ def write_skeleton(
     elif kind == "hdf5":
         _copy_hdf5(source, path, empty, storage or {})
     elif kind == "zarr":
-        left_out = {
-            source if name == "data" and not (source / name).exists() else source / name.lstrip("/") for name in empty
-        }
-        shutil.copytree(
-            source,
-            path,
-            ignore=lambda folder, names: set(names) - set(_ZARR_METADATA) if Path(folder) in left_out else (),
-        )
+        _copy_zarr(source, path, empty)
     else:
         _netcdf_of(fields, empty, path)
     return kind if kind in ("hdf5", "zarr") else "netcdf"
@@ -68,23 +70,70 @@ def variables_to_fill(kind: str, path: Path) -> Iterator[Any]:
         with h5py.File(path, "r+") as file:
             yield file.__getitem__
     else:
-        with netCDF4.Dataset(path, "r+") as dataset:
+        with _without_quantizing(path), netCDF4.Dataset(path, "r+") as dataset:
             dataset.set_auto_maskandscale(False)
             yield dataset.__getitem__
+
+
+def _variables(group: Any) -> Iterator[Any]:
+    yield from group.variables.values()
+    for child in group.groups.values():
+        yield from _variables(child)
+
+
+@contextmanager
+def _without_quantizing(path: Path) -> Iterator[None]:
+    """Hides those attributes under other names meanwhile, as a second rounding would break the bound."""
+    with netCDF4.Dataset(path, "r+") as dataset:
+        hidden = [
+            (number, name)
+            for number, variable in enumerate(_variables(dataset))
+            for name in variable.ncattrs()
+            if name.startswith(QUANTIZING)
+        ]
+        variables = list(_variables(dataset))
+        for number, name in hidden:
+            variables[number].renameAttribute(name, name.swapcase())
+    yield
+    if hidden:
+        with netCDF4.Dataset(path, "r+") as dataset:
+            variables = list(_variables(dataset))
+            for number, name in hidden:
+                variables[number].renameAttribute(name.swapcase(), name)
+
+
+@cache
+def _netcdf_library() -> ctypes.CDLL:
+    return ctypes.CDLL(netCDF4._netCDF4.__file__)  # with the C library that it is linked to
+
+
+def _copy_attributes(old: Any, new: Any) -> None:
+    """By the C library: Python's would swap the types char and string, and lose text that is not UTF-8."""
+    library, is_variable = _netcdf_library(), isinstance(old, netCDF4.Variable)
+    group = new.group() if is_variable else new
+    places = [(own._grpid, own._varid if is_variable else -1) for own in (old, new)]
+    names = [name for name in old.ncattrs() if not (is_variable and name == "_FillValue")]
+    if is_classic := bool(names) and group.data_model != "NETCDF4":
+        library.nc_redef(group._grpid)
+    for name in names:
+        if status := library.nc_copy_att(*places[0], name.encode(), *places[1]):
+            raise RunError(f"the attribute '{name}' of '{old.name}' cannot be copied (NetCDF error {status})")
+    if is_classic:
+        library.nc_enddef(group._grpid)
 
 
 def _copy_netcdf_group(
     old: Any, new: Any, fields: Mapping[str, Field], empty: Collection[str], types: dict[str, Any], storage: Storage
 ) -> None:
-    new.setncatts(old.__dict__)
     for name, dimension in old.dimensions.items():
         new.createDimension(name, None if dimension.isunlimited() else len(dimension))
     types = types | {name: new.createCompoundType(each.dtype, name) for name, each in old.cmptypes.items()}
     types |= {name: new.createVLType(each.dtype, name) for name, each in old.vltypes.items()}
     types |= {name: new.createEnumType(each.dtype, name, each.enum_dict) for name, each in old.enumtypes.items()}
+    _copy_attributes(old, new)
     copies = {}
     for name, variable in old.variables.items():
-        attributes, filters, chunks = dict(variable.__dict__), variable.filters() or {}, variable.chunking()
+        filters, chunks = variable.filters() or {}, variable.chunking()
         is_own_type = not isinstance(variable.datatype, np.dtype) and variable.dtype is not str
         layout = {key: filters[key] for key in ("zlib", "complevel", "shuffle", "fletcher32") if key in filters}
         layout |= {"chunksizes": chunks if isinstance(chunks, list) else None}
@@ -92,11 +141,11 @@ def _copy_netcdf_group(
             name,
             types[variable.datatype.name] if is_own_type else variable.dtype,
             variable.dimensions,
-            fill_value=attributes.pop("_FillValue", None),
+            fill_value=variable.__dict__.get("_FillValue"),
             endian=variable.endian(),
             **layout | dict(storage.get(variable_name(f"{old.path}/{name}"), {})),
         )
-        copies[name].setncatts(attributes)
+        _copy_attributes(variable, copies[name])
     # Values come after all definitions, or a NetCDF-3 file would be moved for each new one.
     for name, variable in old.variables.items():
         for side in (variable, copies[name]):
@@ -108,6 +157,31 @@ def _copy_netcdf_group(
                 copies[name][index] = variable[index]
     for name, child in old.groups.items():
         _copy_netcdf_group(child, new.createGroup(name), fields, empty, types, storage)
+
+
+def _copy_zarr(source: Path, path: Path, empty: Collection[str]) -> None:
+    import zarr  # slow to import
+
+    places = ["" if name == "data" and not (source / name).exists() else name.lstrip("/") for name in empty]
+    left_out = {source / place for place in places}
+    shutil.copytree(
+        source, path, ignore=lambda folder, names: set(names) - set(_ZARR_METADATA) if Path(folder) in left_out else ()
+    )
+    # Other codecs may be lossy, and would add their error to ours.
+    doubtful = [place for place in places if _zarr_codecs(path / place) - _EXACT_ZARR_CODECS]
+    for place in doubtful:
+        old: Any = zarr.open_array(source / place, mode="r")
+        about = {name: getattr(old, name) for name in ("shape", "dtype", "chunks", "shards", "fill_value")}
+        about |= {"attributes": dict(old.attrs), "dimension_names": getattr(old.metadata, "dimension_names", None)}
+        zarr.create_array(path / place, zarr_format=old.metadata.zarr_format, overwrite=True, **about)
+    if any(doubtful) and zarr.open_group(path, mode="r").metadata.consolidated_metadata:
+        zarr.consolidate_metadata(path)
+
+
+def _zarr_codecs(array: Path) -> set[str]:
+    about = json.loads(next(file for name in _ZARR_METADATA if (file := array / name).exists()).read_bytes())
+    codecs = json.dumps([about.get(key) for key in ("filters", "compressor", "codecs")])
+    return set(re.findall(r'"(?:id|name)": "(?:numcodecs\.)?([^"]+)"', codecs))
 
 
 def _copy_hdf5(source: Path, path: Path, empty: Collection[str], storage: Storage) -> None:

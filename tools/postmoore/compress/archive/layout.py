@@ -9,6 +9,8 @@ from pathlib import Path
 from postmoore.compress.archive.plan import Entry, Plan, codecs_for
 from postmoore.compress.field import Field
 from postmoore.compress.readers import SUFFIXES
+from postmoore.compress.readers.cf import referenced
+from postmoore.compress.skeleton import QUANTIZING
 from postmoore.core.errors import InputError
 
 QUALITY_ATTRIBUTE = "postmoore_quality"
@@ -50,12 +52,13 @@ def chunk_shape(field: Field, lengths: Mapping[str, int]) -> tuple[int, ...]:
     return tuple(chunks)
 
 
-def why_exact(field: Field, fields: Mapping[str, Field]) -> str:
-    """Why a variable changes only where a plan names it in full. Empty for ordinary data."""
-    terms = " ".join(
-        str(f.attributes.get(key, "")) for f in fields.values() for key in ("formula_terms", "cell_measures")
-    )
-    is_term = field.name.rpartition("/")[2] in {word.rpartition("/")[2] for word in terms.split()}
+def why_exact(fields: Mapping[str, Field]) -> dict[str, str]:
+    """Why each variable changes only where a plan names it in full. Empty for ordinary data."""
+    terms = referenced(fields.values(), ("formula_terms", "cell_measures"))
+    return {name: _reason(field, name.rpartition("/")[2] in terms) for name, field in fields.items()}
+
+
+def _reason(field: Field, is_term: bool) -> str:
     if not field.is_data or is_term or _PLACE_OR_TIME.fullmatch(str(field.attributes.get("units", ""))):
         return "a coordinate, or part of the grid"
     if field.raw_dtype.kind != "f" and not field.is_packed:
@@ -64,7 +67,7 @@ def why_exact(field: Field, fields: Mapping[str, Field]) -> str:
 
 
 def is_already_lossy(field: Field) -> bool:
-    return any(name in ("quantization", QUALITY_ATTRIBUTE) or name.startswith("_Quantize") for name in field.attributes)
+    return any(name in ("quantization", QUALITY_ATTRIBUTE) or name.startswith(QUANTIZING) for name in field.attributes)
 
 
 def is_worth_storing(field: Field) -> bool:
@@ -73,13 +76,13 @@ def is_worth_storing(field: Field) -> bool:
 
 
 def lay_out(fields: Mapping[str, Field], plan: Plan, kind: str) -> dict[str, Stored]:
-    layout = {}
+    layout, reasons = {}, why_exact(fields)
     for name, field in fields.items():
         key, note = plan.key_for(name), ""
         entry = Entry() if key is None else plan.variables[key]
         if entry.is_lossy and is_already_lossy(field):
             entry, note = entry.exact(), "already lossy, and a second loss would add to the first"
-        elif entry.is_lossy and str(key).lstrip("/") != name.lstrip("/") and why_exact(field, fields):
+        elif entry.is_lossy and str(key).lstrip("/") != name.lstrip("/") and reasons[name]:
             entry = entry.exact()
         if field.dimensions == (name.rpartition("/")[2],) and entry.codec != "deflate":
             entry = entry.model_copy(update={"codec": "deflate", "level": None})  # readers need it to open the file

@@ -10,7 +10,8 @@ import h5py
 import numpy as np
 
 from postmoore.compress.field import Field
-from postmoore.compress.readers.netcdf import open_dataset
+from postmoore.compress.readers.netcdf import attributes_of, open_dataset
+from postmoore.core.errors import InputError
 
 _SCALE_ATTRIBUTES = ("DIMENSION_LIST", "REFERENCE_LIST", "DIMENSION_LABELS")
 
@@ -54,6 +55,8 @@ def open_outline(kind: str, path: Path, fields: Mapping[str, Field]) -> Iterator
             yield dict(_hdf5(file, "/", {}))
     elif kind == "zarr":
         yield dict(_zarr(path))
+    elif nested := next((name for name in fields if "/" in name), None):
+        raise InputError(f"'{nested}' cannot be a variable's name, as '/' separates groups", file=path, fix="Rename it.")
     else:
         own = {
             path_of(f.name): Variable(dict(f.attributes), _named(f.dimensions, f.shape), f.shape, f.raw_dtype, _Of(f))
@@ -77,13 +80,14 @@ def _named(names: Any, shape: tuple[int, ...]) -> tuple[str, ...]:
 
 
 def _netcdf(group: Any) -> Iterator[tuple[str, Group | Variable]]:
-    yield group.path, Group(group.__dict__, {name: (len(d), d.isunlimited()) for name, d in group.dimensions.items()})
+    dimensions = {name: (len(own), own.isunlimited()) for name, own in group.dimensions.items()}
+    yield group.path, Group(attributes_of(group), dimensions)
     for name, each in group.variables.items():
         is_portable = isinstance(each.datatype, np.dtype) or each.dtype is str
         dtype = np.dtype(object if each.dtype is str else each.dtype)
         yield (
             path_of(f"{group.path}/{name}"),
-            Variable(each.__dict__, each.dimensions, each.shape, dtype, each, is_portable),
+            Variable(attributes_of(each), each.dimensions, each.shape, dtype, each, is_portable),
         )
     for child in group.groups.values():
         yield from _netcdf(child)

@@ -102,6 +102,10 @@ def _entry(value: Any) -> Any:
     return {"lossless": True} if isinstance(value, str) and value.strip().lower() == "lossless" else value
 
 
+def _is_pattern(key: str) -> bool:
+    return "*" in key or "?" in key or "[" in key
+
+
 class Plan(Thresholds):
     version: Count = Field(default=SCHEMA, alias="schema")
     readers: Readers = "stock"
@@ -114,8 +118,8 @@ class Plan(Thresholds):
 
     def key_for(self, name: str) -> str | None:
         """Its own line, or else the first pattern that fits."""
-        own = (key for key in self.variables if key.lstrip("/") == name.lstrip("/"))
-        fitting = (key for key in self.variables if fnmatchcase(name.lstrip("/"), key.lstrip("/")))
+        own = (key for key in (name.lstrip("/"), "/" + name.lstrip("/")) if key in self.variables)
+        fitting = (key for key in self.variables if _is_pattern(key) and fnmatchcase(name.lstrip("/"), key.lstrip("/")))
         return next(own, None) or next(fitting, None)
 
 

@@ -1,6 +1,5 @@
 """One array in a stream: a header, then its chunks, each coded by itself so that threads change no byte."""
 
-import itertools
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -45,12 +44,7 @@ class Header(BaseModel):
     quality: dict[str, Any]
 
     def indices(self) -> Iterator[Index]:
-        steps = self.chunk or [max(1, length) for length in self.shape]
-        pieces = [
-            [slice(at, min(at + step, n)) for at in range(0, n, step)]
-            for n, step in zip(self.shape, steps, strict=True)
-        ]
-        return itertools.product(*pieces)
+        return fields.tiles(self.shape, self.chunk or self.shape)
 
 
 def _in_order(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
@@ -107,6 +101,10 @@ def parse_header(content: dict[str, Any], reader: FrameReader) -> Header:
     steps = header.chunk or header.shape
     if len(steps) != len(header.shape) or math.prod(steps) > _MOST_CHUNK_POINTS:
         raise reader.damaged("an array's chunks are not valid")
+    if math.prod(filter(None, header.shape)) > fields.MOST_POINTS:
+        raise reader.damaged("an array is larger than any that is written")
+    if not reader.may_hold(math.prod(-(-n // step) if n else 0 for n, step in zip(header.shape, steps, strict=True))):
+        raise reader.damaged("it is cut short")
     return header
 
 

@@ -1,6 +1,7 @@
 """A stream is a signature and a row of frames. Each frame's checksum goes on from the last, which fixes their order."""
 
 import json
+import os
 import struct
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -57,6 +58,11 @@ class FrameReader:
 
     def damaged(self, cause: str) -> DamagedInput:
         return DamagedInput(f"is damaged before byte {self.offset:,}: {cause}", file=self.path or "the data")
+
+    def may_hold(self, frames: int) -> bool:
+        """Asked before memory is taken for what a header announces."""
+        size = len(self._source) if isinstance(self._source, memoryview) else os.fstat(self._source.fileno()).st_size
+        return not size or frames * 2 * _WORD.size <= size - self.offset  # a pipe has no size
 
     def _read(self, count: int) -> Array:
         source = self._source

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
 
-from postmoore.compress.field import Field
+from postmoore.compress.field import MOST_POINTS, Field
 from postmoore.compress.source import DTYPES, ReadOptions
 from postmoore.core.errors import DamagedInput, InputError, did_you_mean
 
@@ -57,6 +57,8 @@ def open_fields(path: Path, options: ReadOptions, fills: Sequence[float] = ()) -
             detail = error.strerror if isinstance(error, OSError) and error.strerror else error
             cause = f"cannot be read as {_NAMES.get(name, name)}: {detail}"
             raise DamagedInput(cause, file=path, fix="Was it copied whole?") from error
+        if huge := next((field for field in fields if field.size > MOST_POINTS), None):
+            raise InputError(f"'{huge.name}' has {huge.size:,} points, and the limit is 2^46", file=path)
         yield {f.name: dataclasses.replace(f, implied_fills=(*f.implied_fills, *fills)) for f in fields}
 
 

@@ -18,19 +18,20 @@ def unnamed_dimensions(count: int) -> tuple[str, ...]:
     return tuple(f"axis{number}" for number in range(count))
 
 
+def referenced(fields: Iterable[Field], attributes: Iterable[str]) -> set[str]:
+    """The variables that those attributes name, without their groups."""
+    words = (word for field in fields for key in attributes for word in str(field.attributes.get(key, "")).split())
+    return {word.rpartition("/")[2] for word in words}
+
+
 def mark_coordinates(fields: Iterable[Field]) -> list[Field]:
     """Keeps the numeric variables, and marks scalars, coordinates and their bounds as not being data."""
     fields = list(fields)
-    referenced = {
-        word.rstrip(":").rpartition("/")[2]
-        for field in fields
-        for attribute in _REFERENCES
-        for word in str(field.attributes.get(attribute, "")).split()
-    }
+    described = {word.rstrip(":") for word in referenced(fields, _REFERENCES)}
 
     def is_data(field: Field) -> bool:
         name = field.name.rpartition("/")[2]
-        return field.is_data and bool(field.shape) and name not in referenced and field.dimensions != (name,)
+        return field.is_data and bool(field.shape) and name not in described and field.dimensions != (name,)
 
     return [dataclasses.replace(field, is_data=is_data(field)) for field in fields if is_numeric(field)]
 

@@ -41,11 +41,24 @@ def open_fields(path: Path, options: ReadOptions) -> Iterator[list[Field]]:
         yield mark_coordinates(_fields(dataset, path))
 
 
+def attributes_of(owner: Any) -> dict[str, Any]:
+    """Older files have Latin-1 text, such as the degree sign, which the library would replace by U+FFFD."""
+    return {
+        name: _as_older_text(owner, name, value) if isinstance(value, str) and "\ufffd" in value else value
+        for name, value in owner.__dict__.items()
+    }
+
+
+def _as_older_text(owner: Any, name: str, text: str) -> str:
+    older: str = owner.getncattr(name, encoding="latin-1")
+    return text if older.encode("latin-1") == text.encode() else older
+
+
 def _fields(group: Any, path: Path) -> Iterator[Field]:
     for name, variable in group.variables.items():
         if not isinstance(variable.datatype, np.dtype):  # strings, enumerations and compounds
             continue
-        dtype, attributes, chunks = variable.datatype, variable.__dict__, variable.chunking()
+        dtype, attributes, chunks = variable.datatype, attributes_of(variable), variable.chunking()
         # Points that were never written hold the library's default. Bytes have no value to spare for it.
         has_default = "_FillValue" not in attributes and dtype.kind in "fiu" and dtype.itemsize > 1
         yield Field(

@@ -76,10 +76,11 @@ def catalogue(files: Sequence[Path], params: RecommendParams, random: np.random.
     for path in files:
         try:
             with open_fields(path, params) as fields:
+                reasons = why_exact(fields)
                 for name, own in fields.items():
                     if own.shape and own.size:
                         known = found.names.setdefault(name, Name(own.is_data))
-                        known.why_exact = known.why_exact or why_exact(own, fields)
+                        known.why_exact = known.why_exact or reasons[name]
                         known.sizes[path] = own.stored_bytes
                         found.dimensions |= set(own.dimensions)
             found.opened.append(path)
