@@ -138,6 +138,27 @@ def test_unusual_netcdf_is_kept_and_chunks_are_a_setting(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.nc", "b.nc", "plan.yaml"]
 
 
+@pytest.mark.parametrize("format", ["NETCDF4", "NETCDF4_CLASSIC", "NETCDF3_CLASSIC"])
+def test_text_attributes_keep_their_bytes_and_their_type(tmp_path, format):
+    with netCDF4.Dataset(tmp_path / "a.nc", "w", format=format) as file:
+        file.createDimension("x", 2000)
+        file.createVariable("t", "f4", "x").setncatts({"units": "°C".encode("latin-1"), "place": "Tromsø".encode()})
+        if format == "NETCDF4":
+            file["t"].setncattr_string("title", "plain")
+    for output in ("b.nc", "b.zarr"):
+        applied(tmp_path, tmp_path / "a.nc", output, "variables: {}")
+    with h5py.File(tmp_path / "b.nc") as file:
+        assert (file["t"].attrs["units"], file["t"].attrs["place"]) == (b"\xb0C", "Tromsø".encode())
+        assert format != "NETCDF4" or h5py.check_string_dtype(file["t"].attrs.get_id("title").dtype).length is None
+    assert zarr.open(tmp_path / "b.zarr")["t"].attrs["units"] == "°C"
+
+
+def test_what_netcdf_cannot_hold_of_a_table_is_refused(tmp_path):
+    for text, message in {"site,t\nOslo,1.5\n": "columns of text", "v (m/s),t\n2,1.5\n": "separates groups"}.items():
+        with pytest.raises(InputError, match=message):
+            applied(tmp_path, write(tmp_path / "a.csv", text), "b.nc", "variables: {}")
+
+
 def test_unusual_hdf5_is_kept(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file["g/v"] = np.random.default_rng(0).random((40, 40))
@@ -242,6 +263,12 @@ def test_a_tree_is_taken_up_where_it_stopped(tmp_path):
     assert "files_kept" not in applied(*arguments[:3], "variables: {t: {bits: 13}}")[-1].metrics
 
 
+def test_a_shard_does_not_miss_what_another_may_hold(tmp_path):
+    write_weather(tmp_path / "in" / "a.nc")
+    arguments = (tmp_path, tmp_path / "in", "out", "variables: {snow: {bits: 3}}")
+    assert "snow" in applied(*arguments)[-1].labels["note"] and not applied(*arguments, shard="1/2")[-1].labels
+
+
 def test_a_study_chooses_and_applies_in_parts(tmp_path):
     for number in range(3):
         write_weather(tmp_path / "site" / "in" / f"{number}.nc", seed=number)
@@ -256,6 +283,16 @@ def test_a_study_chooses_and_applies_in_parts(tmp_path):
     assert sum(line["output_bytes"] for line in lines) == pytest.approx(predicted, rel=0.05)
     page = (tmp_path / "run" / "report.html").read_text()
     assert "Rounding to a number of bits" in page and "a saving of" in page and "not be drawn" not in page
+
+
+def test_two_plans_never_share_an_output(tmp_path):
+    write_weather(tmp_path / "in" / "a.nc")
+    study = """
+        experiments:
+          choose: {kind: compress.recommend, files: in, psnr: [60, 80]}
+          copy: {kind: compress.apply, file: in, plan: {from: choose}, output: out}
+        """
+    assert "differ in `plan` would all write" in postmoore("check", write(tmp_path / "s.yaml", study), status=2).stderr
 
 
 def test_version_1_of_the_plan_still_opens():

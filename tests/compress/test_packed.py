@@ -227,7 +227,7 @@ def test_structure_survives_in_each_format(tmp_path):
 
 def test_raw_fortran_and_csv_come_back_as_they_were(tmp_path):
     (tmp_path / "a.bin").write_bytes(terrain((3, 4)).astype(">f4").tobytes("F"))
-    write(tmp_path / "a.csv", "rain,snow\n0.1,2.0\n3.5,4.0\n")
+    write(tmp_path / "a.csv", "rain,snow\n0.1,2\n3.5,4.25\n")
     raw = ReadOptions(shape="3x4", dtype="f32", byte_order="big", order="f")
     for name, options in {"a.csv": ReadOptions(), "a.bin": raw}.items():
         pack_file(tmp_path / name, tmp_path / "p.pmz", PackOptions(lossless=True).packing(), options, None)
@@ -235,6 +235,51 @@ def test_raw_fortran_and_csv_come_back_as_they_were(tmp_path):
         assert (tmp_path / f"b{name}").read_bytes() == (tmp_path / name).read_bytes()
     unpack_file(tmp_path / "p.pmz", tmp_path / "b.npy", 1)
     assert (np.load(tmp_path / "b.npy") == terrain((3, 4))).all()
+
+
+TABLE = ',site,date,v (m/s),t\n0,Oslo,01.02.2020,1.5,-0\n1,"Å, Lofoten",02.02.2020,nan,280.25\n'
+
+
+@pytest.mark.parametrize(("text", "variable"), [(TABLE, None), (TABLE, "t"), ("north,1,2.5\nsouth,3,4\n", None)])
+def test_a_table_keeps_all_its_columns(tmp_path, text, variable):
+    source = write(tmp_path / "a.csv", text)
+    pack_file(source, tmp_path / "p.pmz", PackOptions(lossless=True).packing(), ReadOptions(), variable)
+    unpack_file(tmp_path / "p.pmz", tmp_path / "b.csv", 1)
+    assert (tmp_path / "b.csv").read_text() == text
+
+
+def test_version_1_of_a_table_still_opens(tmp_path):
+    unpack_file(ROOT / "tests" / "golden" / "packed-table-1.pmz", tmp_path / "a.csv", 1)
+    assert (tmp_path / "a.csv").read_text() == TABLE
+
+
+def test_noise_changes_one_column_of_a_table(tmp_path):
+    write(tmp_path / "a.csv", TABLE)
+    postmoore("compress", "noise", "a.csv", "b.csv", "--var", "t", "--abs-tol", "0.1", cwd=tmp_path)
+    rest, _, value = (tmp_path / "b.csv").read_text().splitlines()[2].rpartition(",")
+    assert rest == '1,"Å, Lofoten",02.02.2020,nan' and 0 < abs(float(value) - 280.25) <= 0.1
+
+
+@pytest.mark.filterwarnings("ignore:.*(not part in the Zarr format 3|not in the Zarr version 3)")
+@pytest.mark.parametrize(
+    ("name", "encoding", "options"),
+    [
+        ("a.nc", {"least_significant_digit": 1}, {}),
+        ("a.nc", {"significant_digits": 3, "quantize_mode": "BitGroom"}, {}),
+        ("a.nc", {"significant_digits": 9, "quantize_mode": "BitRound"}, {}),
+        ("a.zarr", {"filters": [numcodecs.BitRound(9)]}, {"zarr_format": 2}),
+        ("a.zarr", {"filters": [{"name": "numcodecs.bitround", "configuration": {"keepbits": 9}}]}, {"zarr_format": 3}),
+    ],
+)
+def test_the_files_own_rounding_is_not_done_again(tmp_path, name, encoding, options):
+    data = xarray.Dataset({"v": (("y", "x"), 250 + terrain((30, 40)))})
+    (data.to_zarr if options else data.to_netcdf)(tmp_path / name, encoding={"v": encoding}, **options)
+    packing = PackOptions(abs_tol=0.3, codec="abstol").packing()
+    pack_file(tmp_path / name, tmp_path / "p.pmz", packing, ReadOptions(), None)
+    unpack_file(tmp_path / "p.pmz", tmp_path / f"b{name}", 1)
+    old, new = (xarray.load_dataset(tmp_path / own).v for own in (name, f"b{name}"))
+    assert 0 < abs(new - old).max() <= 0.3 and (new.attrs, new.dims) == (old.attrs, old.dims)
+    assert new.encoding.get("least_significant_digit") == encoding.get("least_significant_digit")
 
 
 def test_auto_says_why_and_meets_the_speed_of_a_target(tmp_path):

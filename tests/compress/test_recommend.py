@@ -8,7 +8,7 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from postmoore.compress.archive.plan import read_plan
 from postmoore.compress.recommend.experiment import RecommendParams
 from postmoore.compress.recommend.ladders import ladders
-from postmoore.compress.recommend.sample import catalogue, pieces_of
+from postmoore.compress.recommend.sample import catalogue, samples
 from postmoore.compress.recommend.search import search, try_entry
 from postmoore.core.errors import InputError
 from support import postmoore, run_here, shared, write, write_weather
@@ -68,7 +68,7 @@ def test_more_able_readers_get_smaller_files(tmp_path):
 @pytest.mark.parametrize("name", ["pr", "tas"])
 def test_twelve_trials_come_near_an_exhaustive_search(name):
     params, random = RecommendParams(files=shared("fields/bcsd_obs_1999.nc")), np.random.default_rng(0)
-    (pieces,) = pieces_of(name, catalogue(params.files, params, random).names[name], 1e9, params, random)
+    (pieces,) = dict(samples(catalogue(params.files, params, random), 1e9, params, random))[name]
     found = search(pieces, ["deflate"], params)
     every = [
         try_entry(e, pieces, ["deflate"], params) for own in ladders(pieces, [], params, True).values() for e in own
@@ -116,6 +116,25 @@ def test_an_unseen_file_that_fails_tightens_the_one_bound(tmp_path):
     assert rows["t"].metrics["unseen_files"] == rows["t"].metrics["unseen_failures"] == 1
     assert read_plan(tmp_path / "plan.yaml").variables["t"].abs_tol < loose / 10
     assert rows["(file broken.nc)"].status == "failed"
+
+
+def test_the_share_of_steps_is_asked_of_each_file_as_apply_asks_it(tmp_path):
+    write_weather(tmp_path / "in" / "large.nc", steps=40)
+    write_weather(tmp_path / "in" / "calm.nc", steps=1, roughness=0.002)
+    write(tmp_path / "in" / "notes.txt", "words")
+    total = recommend(tmp_path, tmp_path / "in", pass_share="95%")["(all)"]
+    assert written(tmp_path, tmp_path / "in", "out") == pytest.approx(total.metrics["predicted_bytes"], rel=0.05)
+    assert "left out, as not NetCDF, HDF5 or Zarr: notes.txt" in total.labels["note"]
+
+
+def test_a_factor_is_asked_of_all_files_together(tmp_path):
+    for number, roughness in enumerate([0.01, 0.01, 0.01, 3]):
+        path = write_weather(tmp_path / "in" / f"{number}.nc", steps=2 if number == 3 else 8, roughness=roughness)
+    with netCDF4.Dataset(path, "r+") as file:
+        file["t"].units = "degC"
+    row = recommend(tmp_path, tmp_path / "in", factor=5, abs_tol=1)["t"]
+    assert 5 <= row.metrics["compression_factor"] < 7 and row.metrics["unseen_failures"] == 0
+    assert "different units (K, degC)" in row.labels["warning"]
 
 
 def test_an_archive_is_sampled_under_its_budget(tmp_path):

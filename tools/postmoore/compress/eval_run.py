@@ -25,12 +25,14 @@ from postmoore.compress.slices import save_cut
 from postmoore.compress.source import ReadOptions
 from postmoore.compress.trial import Trial, run_trial
 from postmoore.core.context import Context
-from postmoore.core.errors import DamagedInput, RunError
+from postmoore.core.errors import DamagedInput, InputError, RunError
 from postmoore.core.records import WARNING, Result
 from postmoore.core.targets import Target
 
 # The analyses take about 80 bytes for each point.
 _MOST_SCIENCE_POINTS = 2**24
+# A variable is held whole, several times.
+_MOST_POINTS = 2**33
 
 
 def check(params: EvalParams, target: Target) -> None:
@@ -41,7 +43,10 @@ def check(params: EvalParams, target: Target) -> None:
 @lru_cache(maxsize=1024)
 def _check_file(path: Path, changed_ns: int, options: ReadOptions, variable: str | None) -> None:
     with open_fields(path, options) as fields:
-        select(fields, variable, path)
+        for field in select(fields, variable, path):
+            if field.size > _MOST_POINTS:
+                cause = f"'{field.name}' has {field.size:,} points, and the limit of `eval` is 2^33"
+                raise InputError(cause, file=path, fix="`compress recommend` samples a variable of any size.")
 
 
 def run(params: EvalParams, context: Context) -> Iterator[Result]:
@@ -61,6 +66,8 @@ def run(params: EvalParams, context: Context) -> Iterator[Result]:
                 yield Result(status="skipped", message=str(error), params=row)
             except RunError as error:
                 yield Result(status="failed", message=f"{codec} {error}", params=row)
+            except MemoryError:
+                yield Result(status="failed", message=f"'{field.name}' does not fit in memory", params=row)
             except DamagedInput as error:
                 yield Result(status="failed", message=str(error), params=row)
 

@@ -16,6 +16,9 @@ from postmoore.core.records import WARNING, Record
 _MOST_DRAWN = 6
 _CUT_CODECS = 2
 
+# The codec of a break-even whose factor and speed were given.
+AS_STATED = "as stated"
+
 # Okabe and Ito's colours for the lossy codecs, and Paul Tol's muted ones for the rest.
 _COLOURS = ["#000000", "#d55e00", "#cc79a7", "#56b4e9", "#0072b2", "#e69f00", "#009e73", "#882255"]
 _COLOURS += ["#999933", "#888888", "#332288", "#44aa99", "#aa4499", "#117733"]
@@ -86,8 +89,12 @@ def _name(record: Record) -> str:
     return f"{record.params['variable']} ({PurePath(record.params['file']).name})"
 
 
+def stated_limits(record: Record) -> dict[str, Any]:
+    return {name: record.params[name] for name in LIMITS if record.params.get(name, False) is not False}
+
+
 def quality_text(record: Record) -> str:
-    stated = [(name, record.params[name]) for name in LIMITS if record.params.get(name, False) is not False]
+    stated = stated_limits(record).items()
     unstated = "the codec's own bound" if codecs.planes_kept(record.params["codec"]) else "lossless"
     return (
         ", ".join(name if value is True else f"{name} {show(value, digits=10)}" for name, value in stated) or unstated
@@ -143,39 +150,43 @@ def _family(record: Record) -> str:
     return str(record.params["codec"]).removesuffix(codecs.GUARANTEED)
 
 
-def _check(record: Record) -> str:
-    is_as_it_comes = record.params["codec"] in (*codecs.OUTSIDE_LOSSY, *codecs.LOSSLESS, *codecs.PLANES)
-    return "broken" if not _is_sound(record) else "kept" if is_as_it_comes else "guaranteed"
+def codec_marks(record: Record, unsound: str = "broken") -> dict[str, str]:
+    """The fields that `codec_channels` draws."""
+    is_as_it_comes = record.params["codec"] in (*codecs.OUTSIDE_LOSSY, *codecs.LOSSLESS, *codecs.PLANES, AS_STATED)
+    check = unsound if not _is_sound(record) else "kept" if is_as_it_comes else "guaranteed"
+    return {"codec": _family(record), "check": check}
+
+
+def codec_channels(records: list[Record], unsound: str = "broken") -> dict[str, Any]:
+    """A fixed domain gives each codec the same colour in every chart."""
+    present = list(dict.fromkeys(_family(record) for record in records))
+    colours = {"domain": list(dict.fromkeys([*codecs.NAMES, *present])), "range": _COLOURS}
+    marks = {"domain": ["kept", "guaranteed", unsound], "range": ["circle", "diamond", "M-1,-1L1,1M-1,1L1,-1"]}
+    checks = [check for check in marks["domain"] if any(codec_marks(r, unsound)["check"] == check for r in records)]
+    return {
+        "color": {"field": "codec", "scale": colours, "legend": {"values": present}},
+        "shape": {"field": "check", "scale": marks, "legend": {"title": "Quality", "values": checks}},
+    }
 
 
 def _rows(records: list[Record], metrics: tuple[str, ...]) -> list[dict[str, Any]]:
     return [
         {name: record.metrics[name] for name in metrics}
         | {
-            "codec": _family(record),
             "chain": record.params["codec"],
             "quality": quality_text(record),
             "target": record.target,
         }
-        | {"check": _check(record)}
+        | codec_marks(record)
         for record in records
     ]
 
 
 def _points(records: list[Record], metrics: tuple[str, ...]) -> dict[str, Any]:
-    present = list(dict.fromkeys(_family(record) for record in records))
-    domain = list(dict.fromkeys([*codecs.NAMES, *present]))
-    marks = {"domain": ["kept", "guaranteed", "broken"], "range": ["circle", "diamond", "M-1,-1L1,1M-1,1L1,-1"]}
     return {
         "mark": {"type": "point", "filled": False, "size": 55, "strokeWidth": 2, "opacity": 1},
         "encoding": {
-            # A fixed domain gives each codec the same colour in every chart.
-            "color": {
-                "field": "codec",
-                "scale": {"domain": domain, "range": _COLOURS},
-                "legend": {"values": present},
-            },
-            "shape": {"field": "check", "scale": marks, "legend": {"title": "Quality"}},
+            **codec_channels(records),
             "tooltip": [
                 *({"field": name} for name in ("quality", "target")),
                 *({"field": name, "type": "quantitative", "format": ".4~g"} for name in metrics),

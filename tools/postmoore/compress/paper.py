@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Iterator
 
+from postmoore.compress.eval_section import stated_limits
 from postmoore.compress.generate_experiment import SCIL
 from postmoore.core.blocks import Block, Section, Table, Value, grouped
 from postmoore.core.context import Context
@@ -35,6 +36,8 @@ def run(params: PaperParams, context: Context) -> Iterator[Result]:
     records = [
         record for record in read_records(params.records) if record.kind == "compress.eval" and record.status == "ok"
     ]
+    if not records:
+        raise InputError("holds no result of compress.eval", file=params.records)
     if len({record.target for record in records}) > 1:
         raise InputError(
             "the records are of several targets", fix="Give this experiment the same targets as they have."
@@ -45,9 +48,10 @@ def run(params: PaperParams, context: Context) -> Iterator[Result]:
             name: speed * 2**20 for name, speed in zip(_SPEEDS, speeds, strict=True)
         }
         yield Result(params=row | {"source": "paper"}, metrics=metrics)
-        if own := [record for record in records if record.params["codec"] == codec and record.params.get(key) == value]:
-            metrics = {"size_fraction": statistics.mean(1 / record.metrics["compression_factor"] for record in own)}
-            metrics |= {name: statistics.harmonic_mean([record.metrics[name] for record in own]) for name in _SPEEDS}
+        if own := [r for r in records if r.params["codec"] == codec and stated_limits(r) == {key: value}]:
+            sizes = [record.metrics["original_bytes"] for record in own]
+            metrics = {"size_fraction": sum(record.metrics["compressed_bytes"] for record in own) / sum(sizes)}
+            metrics |= {name: statistics.harmonic_mean([r.metrics[name] for r in own], sizes) for name in _SPEEDS}
             yield Result(origin="measured", params=row | {"source": "here"}, metrics=metrics)
 
 
@@ -69,6 +73,7 @@ EXPERIMENT = Experiment(
         "compress_bytes_per_s": Metric(label="Compression speed", better="higher", deterministic=False),
         "decompress_bytes_per_s": Metric(label="Decompression speed", better="higher", deterministic=False),
     },
+    revision=2,
     coordinates=("setting", "codec", "source"),
     example="postmoore compress paper --records results/random",
     method="Our rows are means over the records with the paper's settings, weighted as it weights them: by size.",

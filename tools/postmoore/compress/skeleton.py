@@ -4,6 +4,7 @@ import ctypes
 import json
 import re
 import shutil
+import sys
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
@@ -104,7 +105,7 @@ def _without_quantizing(path: Path) -> Iterator[None]:
 
 @cache
 def _netcdf_library() -> ctypes.CDLL:
-    return ctypes.CDLL(netCDF4._netCDF4.__file__)  # with the C library that it is linked to
+    return ctypes.CDLL(sys.modules[netCDF4.Dataset.__module__].__file__)  # with the C library that it is linked to
 
 
 def _copy_attributes(old: Any, new: Any) -> None:

@@ -17,7 +17,9 @@ DecimalMark = Literal["point", "comma"]
 COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")
 
 _GAPS = {"", "na", "n/a", "#n/a", "null", "none", "-", "--", "–"}
-_NUMBER_LIKE = re.compile(r"[-+]?(?:[.,]?\d[\d.,]*(?:[ed][-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
+_DATE = r"(?:\d\d?|\d{4})\.\d\d?\.\d+$"
+_NUMBER_LIKE = re.compile(rf"(?!{_DATE})[-+]?(?:[.,]?\d[\d.,]*(?:[ed][-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
+_PLAIN = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")  # most cells, which need no closer look
 _GROUP_SPACE = re.compile(r"(?<=\d)[ '\u2019\xa0\u202f](?=\d{3}(?!\d))")
 _UNIT = re.compile(r"|-|%|[\[(].*[\])]|°\w|\S{1,4}/\S{1,4}|deg\w?|[pnuµmckMG]?i?(s|m|g|K|Pa|Hz|B|W|J|V|A)|hPa")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+") for mark in ".,"}
@@ -38,6 +40,8 @@ class Delimited:
 
     def number(self, row: Row, column: int) -> float:
         """The cell as a number, or NaN for a gap."""
+        if self.decimal == "." and _PLAIN.fullmatch(row.cells[column]):
+            return float(row.cells[column])
         cell = _tidy(row.cells[column])
         if cell.casefold() in _GAPS:
             return math.nan
@@ -77,7 +81,7 @@ def read_rows(path: Path, decimal: DecimalMark | None = None) -> tuple[list[Row]
     declared = re.fullmatch(r'"?sep=(.)"?', lines[0].strip(" "), re.IGNORECASE)
     if declared:
         lines[0] = ""
-    lines = ["" if re.match(r"\s*#(?!N/A)", line) else line for line in lines]
+    lines = ["" if COMMENT.match(line.lstrip()) else line for line in lines]
     separator = declared[1] if declared else _separator(lines, decimal)
     return _split(lines, separator, path), separator
 
@@ -112,7 +116,7 @@ def _tidy(cell: str) -> str:
 
 
 def _looks_numeric(cell: str) -> bool:
-    return _NUMBER_LIKE.fullmatch(_tidy(cell)) is not None
+    return (_PLAIN.fullmatch(cell) or _NUMBER_LIKE.fullmatch(_tidy(cell))) is not None
 
 
 def _separator(lines: list[str], decimal: DecimalMark | None) -> str:
@@ -145,7 +149,10 @@ def _split(lines: list[str], separator: str, path: Path) -> list[Row]:
 
 
 def _filled_width(row: Row) -> int:
-    return max((column + 1 for column, cell in enumerate(row.cells) if cell), default=0)
+    width = len(row.cells)
+    while width and not row.cells[width - 1]:
+        width -= 1
+    return width
 
 
 def _first_data_row(rows: list[Row]) -> int | None:
@@ -204,6 +211,8 @@ def decimal_mark(rows: list[Row], separator: str, path: Path) -> str:
     certain: dict[str, tuple[Row, str]] = {}
     doubtful = None
     for row in rows:
+        if "." in certain and all(map(_PLAIN.fullmatch, row.cells)):
+            continue
         for cell in map(_tidy, row.cells):
             last = max(cell.rfind("."), cell.rfind(","))
             if last < 0 or not _NUMBER_LIKE.fullmatch(cell):

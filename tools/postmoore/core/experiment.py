@@ -85,6 +85,8 @@ class Experiment:
     """Parameters that only say how to read a result. They are in the key and the study, and not in each record."""
     product: str | None = None
     """The artifact that `{from: ...}` stands for."""
+    shares_output: tuple[str, ...] = ()
+    """Parameters that divide the work on one output. Points that differ in any other need outputs of their own."""
     default_target: str = "local"
     default_sweeps: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Values that are swept where a parameter is not given."""

@@ -74,11 +74,23 @@ class _Expander:
             check_count(count := count + len(swept[name]) * entry.keys.repeats, entry)
         for name in _producers_first(swept):
             self.result.points[str(name)] = self._points(entries[name], swept[name])
+        self._refuse_shared_outputs(entries)
         baseline, used = self.study.written.get("baseline"), {p.target for p in self.result.all_points()}
         if baseline is not None and baseline not in used:
             raise error_at(baseline, f"no experiment runs on the baseline '{baseline}'", did_you_mean(baseline, used))
         self.result.warnings = list(dict.fromkeys(self.result.warnings))
         return self.result
+
+    def _refuse_shared_outputs(self, entries: dict[str, Entry]) -> None:
+        """The later point would replace what the earlier one's records describe."""
+        writers: dict[str, Point] = {}
+        for point in self.result.all_points():
+            for output in point.outputs:
+                first, shared = writers.setdefault(output, point), registry.experiment(point.kind).shares_output
+                names = [name for name in first.params | point.params if name not in shared]
+                if differing := [name for name in names if first.params.get(name) != point.params.get(name)]:
+                    cause = f"points that differ in `{differing[0]}` would all write {output}"
+                    raise error_at(entries[point.experiment].name, cause, "Give each an output of its own.")
 
     def _combinations(self, entry: Entry) -> list[dict[str, Any]]:
         try:

@@ -15,9 +15,10 @@ from postmoore.compress.archive.write import Copy, write_frame, write_values
 from postmoore.compress.codecs.contract import Unsupported
 from postmoore.compress.isolation import isolated, usual_time_limit_s
 from postmoore.compress.readers import detect_format, open_fields
+from postmoore.compress.readers.table import read_table, variables_of
 from postmoore.compress.science.criteria import named_tests
 from postmoore.compress.source import ReadOptions
-from postmoore.core.errors import RunError
+from postmoore.core.errors import InputError, RunError
 from postmoore.core.files import hash_of
 
 
@@ -31,6 +32,8 @@ def apply_file(source: Path, output: Path, plan: Plan, options: ReadOptions) -> 
     """The source is only read. The output appears whole and verified, or not at all."""
     source_kind = detect_format(source, options)
     kind = format_for(source_kind, plan.to, output)
+    if source_kind == "table" and None in variables_of(read_table(source, options)):
+        raise InputError("has columns of text, which would be lost", file=source, fix="`compress pack` keeps them.")
     # The name follows from the output's, so that a later run clears what a killed one left.
     scratch = output.with_name(f".{hash_of(output.name)[:12]}.part")
     shutil.rmtree(scratch, ignore_errors=True)

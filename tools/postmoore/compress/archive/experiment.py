@@ -76,7 +76,8 @@ EXPERIMENT = Experiment(
         "max_abs_error": Metric(label="Max. absolute error", better="lower"),
         "steps_passed_percent": TEST_METRICS["steps_passed_percent"],
     },
-    headline=("written_bytes",),
+    headline=("saving_percent",),
+    shares_output=("shard",),
     coordinates=("variable",),
     argument="file",
     columns=(

@@ -52,3 +52,7 @@ def array_files(paths: Sequence[Path]) -> list[Path]:
             raise InputError("holds no NetCDF, HDF5 or Zarr file", file=path, fix="Name files of other formats.")
         found |= {file.resolve(): file for file in inside}
     return list(found.values())
+
+
+def some_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")

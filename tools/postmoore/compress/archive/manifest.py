@@ -30,10 +30,13 @@ def _receipt_file(tree: Path, name: str) -> Path:
 
 
 def read_receipt(tree: Path, name: str) -> dict[str, Any] | None:
+    """A damaged one counts as none."""
     path = _receipt_file(tree, name)
     try:
-        receipt: dict[str, Any] = json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
+        receipt = dict(json.loads(path.read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError, RecursionError):
+        return None
+    if receipt.pop("digest", None) != hash_of(receipt):
         return None
     check_version(receipt.get("schema"), SCHEMA, path)
     return receipt
@@ -41,7 +44,9 @@ def read_receipt(tree: Path, name: str) -> dict[str, Any] | None:
 
 def write_receipt(tree: Path, receipt: dict[str, Any]) -> None:
     (tree / RECEIPTS).mkdir(parents=True, exist_ok=True)
-    write_text(_receipt_file(tree, receipt["source"]), json.dumps({"schema": SCHEMA} | receipt, allow_nan=False) + "\n")
+    receipt = {"schema": SCHEMA} | receipt
+    text = json.dumps(receipt | {"digest": hash_of(receipt)}, allow_nan=False)
+    write_text(_receipt_file(tree, receipt["source"]), text + "\n")
 
 
 def write_manifest(tree: Path, names: list[str]) -> None:

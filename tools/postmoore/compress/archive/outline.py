@@ -56,7 +56,9 @@ def open_outline(kind: str, path: Path, fields: Mapping[str, Field]) -> Iterator
     elif kind == "zarr":
         yield dict(_zarr(path))
     elif nested := next((name for name in fields if "/" in name), None):
-        raise InputError(f"'{nested}' cannot be a variable's name, as '/' separates groups", file=path, fix="Rename it.")
+        raise InputError(
+            f"'{nested}' cannot be a variable's name, as '/' separates groups", file=path, fix="Rename it."
+        )
     else:
         own = {
             path_of(f.name): Variable(dict(f.attributes), _named(f.dimensions, f.shape), f.shape, f.raw_dtype, _Of(f))

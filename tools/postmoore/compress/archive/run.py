@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from postmoore.compress.archive import manifest
 from postmoore.compress.archive.apply import apply_file
 from postmoore.compress.archive.experiment import ApplyParams
 from postmoore.compress.archive.layout import format_for
-from postmoore.compress.archive.listing import array_files, disk_bytes, holds_arrays, is_tree, walk
+from postmoore.compress.archive.listing import array_files, disk_bytes, holds_arrays, is_tree, some_of, walk
 from postmoore.compress.archive.plan import Plan, read_plan
 from postmoore.core.context import Context
 from postmoore.core.errors import InputError, RunError, describe_os_error, did_you_mean
@@ -64,7 +65,7 @@ def run(params: ApplyParams, context: Context) -> Iterator[Result]:
     if not is_tree(params.file):
         if os.path.lexists(output) and not params.overwrite:
             raise InputError("is there already", file=output, fix="Give --overwrite, or another name.")
-        yield from _summary([_copy(params.file, output, plan, params)], 0, plan, [])
+        yield from _summary([_copy(params.file, output, plan, params)], 0, plan, [], True)
         return
     found = {str(path.relative_to(params.file)): path for path in walk(params.file)}
     names = [name for name, path in found.items() if holds_arrays(path)]
@@ -87,7 +88,8 @@ def run(params: ApplyParams, context: Context) -> Iterator[Result]:
             yield Result(status="failed", message=receipt["message"], params={"variable": f"(file {name})"})
     manifest.write_manifest(output, names)
     if receipts:
-        yield from _summary(receipts, kept, plan, [name for name in found if name not in places])
+        others = [name for name in found if name not in places and number == 1]
+        yield from _summary(receipts, kept, plan, others, shards == 1)
     elif not names[number - 1 :: shards]:
         yield Result(params={"variable": TOTAL}, metrics={"files": 0}, labels={"note": "no file falls to this shard"})
 
@@ -141,47 +143,50 @@ def _copy(source: Path, output: Path, plan: Plan, params: ApplyParams) -> Receip
     return sizes | {"variables": variables, "dimensions": sorted(dimensions)}
 
 
-def _summary(receipts: list[Receipt], kept: int, plan: Plan, others: list[str]) -> Iterator[Result]:
+def _summary(receipts: list[Receipt], kept: int, plan: Plan, others: list[str], is_all: bool) -> Iterator[Result]:
     """A row for each way in which a variable with a planned loss was stored, and one for the sizes."""
     rows: dict[tuple[str, str, str, str], list[dict[str, Any]]] = {}
     for receipt in receipts:
         for name, own in receipt["variables"].items():
             if "max_abs_error" in own or "note" in own:
                 rows.setdefault((name, own["codec"], own["setting"], own.get("note", "")), []).append(own)
+    ways = Counter[str]()
     for (name, codec, setting, note), files in sorted(rows.items()):
         metrics: dict[str, float] = {"files": len(files)}
         metrics |= {"max_abs_error": max(own["max_abs_error"] for own in files)} if "max_abs_error" in files[0] else {}
         if steps := sum(own.get("steps", 0) for own in files):
             passed = sum(own.get("steps", 0) * own.get("steps_passed_percent", 0) for own in files)
             metrics["steps_passed_percent"] = passed / steps
-        number = [key for key in sorted(rows) if key[0] == name].index((name, codec, setting, note))
-        row = {"variable": f"{name} ({number + 1})" if number else name}
+        ways[name] += 1
+        row = {"variable": f"{name} ({ways[name]})" if ways[name] > 1 else name}
         yield Result(
             params=row, metrics=metrics, labels={"codec": codec, "setting": setting} | ({WARNING: note} if note else {})
         )
     before, after = (sum(receipt[key] for receipt in receipts) for key in ("source_bytes", "output_bytes"))
     metrics = {"files": len(receipts), "disk_bytes": before, "written_bytes": after}
     metrics |= {"saving_percent": 100 * (1 - after / before)} | ({"files_kept": kept} if kept else {})
-    remarks = _unused(receipts, plan)
+    remarks = _unused(receipts, plan, is_all)
     if others:
-        remarks.append(f"not copied, as not NetCDF, HDF5 or Zarr: {_some(others)}")
+        remarks.append(f"not copied, as not NetCDF, HDF5 or Zarr: {some_of(others)}")
     labels = {"note": "; ".join(remarks)} if remarks else {}
     yield Result(params={"variable": TOTAL}, metrics=metrics, labels=labels)
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
+def _unused(receipts: list[Receipt], plan: Plan, is_all: bool) -> list[str]:
+    """A misspelt name would else go unseen. It loses nothing, so it is no error.
 
-
-def _unused(receipts: list[Receipt], plan: Plan) -> list[str]:
-    """A misspelt name would else go unseen. It loses nothing, so it is no error."""
+    A shard sees only some of the files, so it names only what looks like a slip.
+    """
     names = {name for receipt in receipts for name in receipt["variables"]}
     used, dimensions = set(map(plan.key_for, names)), {name for receipt in receipts for name in receipt["dimensions"]}
     remarks = []
-    if unused := [key for key, entry in plan.variables.items() if entry.is_lossy and key not in used]:
-        hint = did_you_mean(unused[0], [name for name in names if plan.key_for(name) is None])
-        remarks.append(f"no variable here fits the plan's {_some(unused)}" + (f" ({hint})" if "mean" in hint else ""))
+    unplanned = sorted(name for name in names if plan.key_for(name) is None)
+    unused = [key for key, entry in plan.variables.items() if entry.is_lossy and key not in used]
+    if unused := [key for key in unused if is_all or get_close_matches(key, unplanned, cutoff=0.75)]:
+        hint = did_you_mean(unused[0], unplanned)
+        remarks.append(f"no variable here fits the plan's {some_of(unused)}" + (f" ({hint})" if "mean" in hint else ""))
     asked = [*plan.chunks, *(name for key in used if key for name in plan.variables[key].chunks)]
-    if unknown := [name for name in dict.fromkeys(asked) if name not in dimensions]:
-        remarks.append(f"chunks are given for {_some(unknown)}, and no variable here has such a dimension")
+    unknown = [name for name in dict.fromkeys(asked) if name not in dimensions]
+    if unknown := [name for name in unknown if is_all or get_close_matches(name, dimensions, cutoff=0.75)]:
+        remarks.append(f"chunks are given for {some_of(unknown)}, and no variable here has such a dimension")
     return remarks

@@ -8,7 +8,7 @@ from typing import Any
 
 from postmoore.compress.breakeven.experiment import BreakEvenParams
 from postmoore.compress.breakeven.model import Route, fewest_threads, threaded
-from postmoore.compress.eval_section import quality_text
+from postmoore.compress.eval_section import AS_STATED, quality_text
 from postmoore.compress.quality import LIMITS
 from postmoore.core.blocks import grouped
 from postmoore.core.context import Context
@@ -59,7 +59,7 @@ def run(params: BreakEvenParams, context: Context) -> Iterator[Result]:
     # The write bandwidth says nothing of reading, and a node's own limit is all there is only if it stands alone.
     if storage.read_bandwidth or not storage.write_bandwidth:
         routes["read", "decompress"] = Route(storage.read_bandwidth or math.inf, *limits)
-    stated = _Codec({"codec": "as stated"}, 1 / (params.factor or 1), {"compress": params.speed or 0})
+    stated = _Codec({"codec": AS_STATED}, 1 / (params.factor or 1), {"compress": params.speed or 0})
     for codec in _measured(params.records) if params.records else [stated]:
         fraction, notes = codec.fraction, []
         metrics: dict[str, float | None] = {"compression_factor": 1 / fraction, "saving_percent": 100 * (1 - fraction)}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from postmoore.compress.breakeven.model import Route
+from postmoore.compress.eval_section import codec_channels, codec_marks
 from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, grouped, varying
 from postmoore.core.output import show
 from postmoore.core.records import WARNING, Record
@@ -61,12 +62,12 @@ def _chart(records: list[Record], results: Section) -> Chart:
     factors = [1 + (top - 1) * 0.85**step for step in range(40)]
     curve = [{"compression_factor": f, "compress_bytes_per_s": route.break_even(1, 1 / f)} for f in factors if f > 1.05]
     points = [
-        {name: record.get(name) for name in ("compression_factor", "compress_bytes_per_s", "codec", "write_speedup")}
-        | {"quality": record.get("quality") or "", "Bound": "in doubt" if WARNING in record.labels else "kept"}
+        {name: record.get(name) for name in ("compression_factor", "compress_bytes_per_s", "write_speedup")}
+        | {"quality": record.get("quality") or ""}
+        | codec_marks(record, "in doubt")
         for record in records
     ]
     logarithmic = {"type": "quantitative", "scale": {"type": "log", "nice": False, "padding": 12}}
-    shapes = {"domain": ["kept", "in doubt"], "range": ["circle", "M-1,-1L1,1M-1,1L1,-1"]}
     spec: dict[str, Any] = {
         "encoding": {
             "x": {"field": "compression_factor", **logarithmic},
@@ -81,8 +82,7 @@ def _chart(records: list[Record], results: Section) -> Chart:
                 "transform": [{"filter": "datum.codec"}],
                 "mark": {"type": "point", "size": 55, "strokeWidth": 2, "opacity": 1},
                 "encoding": {
-                    "color": {"field": "codec"},
-                    "shape": {"field": "Bound", "scale": shapes},
+                    **codec_channels(records, "in doubt"),
                     "tooltip": [
                         {"field": "quality"},
                         {"field": "write_speedup", "type": "quantitative", "format": ".3g"},

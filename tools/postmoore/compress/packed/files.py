@@ -1,26 +1,29 @@
 """Packs and unpacks whole files, a chunk at a time."""
 
-import csv
+import errno
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numcodecs
 import numpy as np
+import pydantic
 
 from postmoore.compress.field import Array, Field, Index
 from postmoore.compress.packed.arrays import Header, Packing, parse_header, read_chunks, write_array
 from postmoore.compress.packed.frames import FrameReader, FrameWriter
+from postmoore.compress.packed.tables import Sheet, bare_sheet, sheet_of, write_table
 from postmoore.compress.readers import SUFFIXES, detect_format, open_fields, select
 from postmoore.compress.skeleton import variables_to_fill, write_skeleton
 from postmoore.compress.source import ReadOptions
 from postmoore.core.errors import InputError
 from postmoore.core.files import whole_file
-from postmoore.core.output import spreadsheet_text, tell
+from postmoore.core.output import tell
 
 _PIECE_BYTES = 2**22
+_OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 
 
 def pack_file(
@@ -30,14 +33,19 @@ def pack_file(
     kind, rows = detect_format(source, options), []
     with open_fields(source, options) as fields, whole_file(path) as temporary, temporary.open("wb") as file:
         chosen, writer = select(fields, variable, source), FrameWriter(file.write)
-        is_bare = kind in ("raw", "npy") or (kind == "table" and list(fields) == ["data"])
+        names = {field.name for field in chosen}
+        sheet = sheet_of(source, options, names) if kind == "table" else None
+        is_bare = kind in ("raw", "npy") or (sheet is not None and not sheet.head and sheet.columns[0] == "data")
         if kind == "raw" and options.order == "f":
             writer.json({"file": "fortran", "arrays": 1})
             chosen = [_transposed(chosen[0])]
         elif not is_bare:
             with tempfile.TemporaryDirectory(dir=temporary.parent, prefix=".skeleton-") as folder:
                 skeleton = Path(folder) / "skeleton"
-                kind = write_skeleton(kind, source, fields, {field.name for field in chosen}, skeleton)
+                if sheet:
+                    skeleton.write_text(sheet.model_dump_json(), encoding="utf-8")
+                else:
+                    kind = write_skeleton(kind, source, fields, names, skeleton)
                 _write_skeleton(writer, kind, skeleton, len(chosen))
         for field in chosen:
             before = writer.size
@@ -89,39 +97,62 @@ def _read_skeleton(reader: FrameReader, parts: dict[str, int], skeleton: Path) -
         (skeleton / name).parent.mkdir(parents=True, exist_ok=True)
         with (skeleton / name).open("wb") as file:
             for start in range(0, size, _PIECE_BYTES):
-                file.write(numcodecs.Zstd().decode(reader.frame(), out=bytearray(min(_PIECE_BYTES, size - start))))
+                try:
+                    piece = numcodecs.Zstd().decode(reader.frame(), out=bytearray(min(_PIECE_BYTES, size - start)))
+                except RuntimeError as error:
+                    raise reader.damaged("its skeleton does not decode") from error
+                file.write(piece)
+
+
+class _About(pydantic.BaseModel):
+    """The first frame of a packed file. A bare array has none."""
+
+    file: Literal["array", "fortran", "netcdf", "hdf5", "zarr", "table"] = "array"
+    arrays: int = pydantic.Field(default=1, ge=1)
+    parts: dict[str, Annotated[int, pydantic.Field(ge=0)]] | None = None
 
 
 def unpack_file(source: Path, path: Path, threads: int) -> None:
     """A file comes back in its own format. As .npy, CSV or raw binary, only its packed variables do."""
     with source.open("rb") as file, _whole_file_or_folder(path) as temporary:
         reader = FrameReader(file, source)
-        about = reader.json()
-        kind, count, suffix = about.get("file", "array"), about.get("arrays", 1), path.suffix.lower()
-        named = next(
-            (name for name, suffixes in SUFFIXES.items() if suffix in suffixes), "zarr" if suffix == ".zarr" else None
-        )
-        headers = (parse_header(reader.json() if "file" in about else about, reader) for _ in range(count))
-        if "parts" in about:
-            _read_skeleton(
-                reader, about["parts"], temporary if named in (None, kind) else temporary.with_name("unused")
-            )
-            if named not in (None, kind):
-                tell(f"Only the packed variables go into {path.name}. The file's own format would hold all the rest.")
-                headers = (_unless_scaled(header, path) for header in headers)
-        if named == "table":
-            _write_table(reader, headers, temporary, "\t" if suffix == ".tsv" else ",", kind == "fortran")
-        elif "parts" in about and named in (None, kind):
-            with variables_to_fill(kind, temporary) as variable_of:
-                for header in headers:
-                    _fill(variable_of(header.name), read_chunks(reader, header, threads))
-        elif count == 1 and named in (None, "npy"):
-            header = next(headers)
-            write_plain(temporary, header, read_chunks(reader, header, threads), named == "npy", kind == "fortran")
-        else:
-            own = {"netcdf": ".nc", "hdf5": ".h5", "zarr": ".zarr"}.get(kind, ".npy")
-            raise InputError(f"cannot be written from {source.name}", file=path, fix=f"Give a name that ends in {own}.")
+        try:
+            _unpack(reader, temporary, path, threads)
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # each library has its own kinds
+            if isinstance(error, RuntimeError) or getattr(error, "errno", None) in _OF_THE_DISK:
+                raise
+            raise reader.damaged("its arrays do not fit its skeleton") from error
         reader.end()
+
+
+def _unpack(reader: FrameReader, temporary: Path, path: Path, threads: int) -> None:
+    first, suffix = reader.json(), path.suffix.lower()
+    about = _About.model_validate(first)
+    named = next((name for name, own in (SUFFIXES | {"zarr": (".zarr",)}).items() if suffix in own), None)
+    headers = (parse_header(reader.json() if "file" in first else first, reader) for _ in range(about.arrays))
+    is_whole = about.parts is not None and named in (None, about.file)
+    if about.parts is not None:
+        _read_skeleton(reader, about.parts, temporary if is_whole else temporary.with_name("unused"))
+        if not is_whole:
+            tell(f"Only the packed variables go into {path.name}. The file's own format would hold all the rest.")
+            headers = (_unless_scaled(header, path) for header in headers)
+    if named == "table" or (is_whole and about.file == "table"):
+        variables = {h.name or "": _gathered(h.shape, h.dtype, read_chunks(reader, h, threads)) for h in headers}
+        variables = {name: values.T if about.file == "fortran" else values for name, values in variables.items()}
+        sheet = Sheet.model_validate_json(temporary.read_bytes()) if is_whole else bare_sheet(variables)
+        write_table(temporary, sheet, variables, suffix)
+    elif is_whole:
+        with variables_to_fill(about.file, temporary) as variable_of:
+            for header in headers:
+                _fill(variable_of(header.name), read_chunks(reader, header, threads))
+    elif about.arrays == 1 and named in (None, "npy"):
+        header = next(headers)
+        write_plain(temporary, header, read_chunks(reader, header, threads), named == "npy", about.file == "fortran")
+    else:
+        own = {"netcdf": ".nc", "hdf5": ".h5", "zarr": ".zarr", "table": ".csv"}.get(about.file, ".npy")
+        raise InputError("cannot hold what was packed", file=path, fix=f"Give a name that ends in {own}.")
 
 
 def _unless_scaled(header: Header, path: Path) -> Header:
@@ -151,27 +182,11 @@ def write_plain(
             file.write(values.astype(header.dtype, copy=False).data)
 
 
-def _write_table(
-    reader: FrameReader, headers: Iterator[Header], path: Path, separator: str, is_transposed: bool
-) -> None:
-    columns = {}
-    for header in headers:
-        columns[header.name] = values = np.empty(header.shape, header.dtype)
-        for _ in read_chunks(reader, header, 1, values):
-            pass
-    is_matrix = len(columns) == 1 and values.ndim == 2
-    if not is_matrix and any(column.shape != (values.size,) for column in columns.values()):
-        raise InputError("a table takes one matrix, or columns of one length", fix="Unpack it in its own format.")
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, delimiter=separator, lineterminator="\n")
-        if not is_matrix and None not in columns:
-            writer.writerow(map(spreadsheet_text, columns))
-        rows = (
-            (values.T if is_transposed else values).tolist()
-            if is_matrix
-            else zip(*(c.tolist() for c in columns.values()), strict=True)
-        )
-        writer.writerows(rows)
+def _gathered(shape: Sequence[int], dtype: Any, chunks: Iterator[tuple[Index, Array]]) -> Array:
+    values = np.empty(shape, dtype)
+    for index, chunk in chunks:
+        values[index] = chunk
+    return values
 
 
 @contextmanager
@@ -202,8 +217,14 @@ def rewrite_file(
             header = Header(dtype=field.stored_dtype.str, shape=list(field.shape), quality={})
             write_plain(temporary, header, change(field), path.suffix.lower() == ".npy", is_transposed)
             return
-        if kind in ("grib", "table") and path.suffix.lower() not in SUFFIXES["netcdf"]:
-            raise InputError("must end in .nc, as GRIB and CSV are written back as NetCDF", file=path)
+        if kind == "table":
+            if path.suffix.lower() not in SUFFIXES["table"]:
+                raise InputError("must end in .csv or .tsv, as the input is a table", file=path)
+            variables = {field.name: _gathered(field.shape, field.raw_dtype, change(field)) for field in chosen}
+            write_table(temporary, sheet_of(source, options, variables), variables, path.suffix)
+            return
+        if kind == "grib" and path.suffix.lower() not in SUFFIXES["netcdf"]:
+            raise InputError("must end in .nc, as GRIB is written back as NetCDF", file=path)
         with variables_to_fill(
             write_skeleton(kind, source, fields, {f.name for f in chosen}, temporary), temporary
         ) as variable_of:

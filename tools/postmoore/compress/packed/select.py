@@ -1,6 +1,5 @@
 """`--codec auto`: the chain with the smallest output on a sample, among those that are fast enough."""
 
-import json
 import math
 import os
 import re
@@ -13,7 +12,7 @@ from postmoore.core.errors import InputError
 from postmoore.core.files import DATA
 from postmoore.core.records import check_version
 from postmoore.core.targets import Target
-from postmoore.core.text import read_text
+from postmoore.core.text import read_json
 from postmoore.core.units import format_quantity, parse_quantity
 
 SPEEDS_SCHEMA = 1
@@ -40,13 +39,14 @@ def own_speeds_file() -> Path:
 def read_speeds(path: Path | None = None) -> dict[str, float]:
     """Bytes a second on one thread. Stored, not measured, so that the same input always gives the same bytes."""
     path = path or (own_speeds_file() if own_speeds_file().exists() else DATA / "configs" / "codec-speeds.json")
+    fix = "Run `postmoore compress calibrate`."
+    table = read_json(path, fix)
     try:
-        table = json.loads(read_text(path))
-        speeds = {chain: float(table["compress_bytes_per_s"][chain]) for chain in LOSSY + EXACT}
-    except (json.JSONDecodeError, KeyError, TypeError) as error:
-        raise InputError(
-            "is not a table of codec speeds", file=path, fix="Run `postmoore compress calibrate`."
-        ) from error
+        speeds = {chain: parse_quantity(table["compress_bytes_per_s"][chain], "B/s") for chain in LOSSY + EXACT}
+    except InputError as error:
+        raise InputError(error.cause, file=path, fix=fix) from error
+    except (KeyError, TypeError) as error:
+        raise InputError("is not a table of codec speeds", file=path, fix=fix) from error
     check_version(table.get("schema"), SPEEDS_SCHEMA, path)
     return speeds
 

@@ -12,27 +12,45 @@ from postmoore.compress.source import DTYPES, ReadOptions
 from postmoore.core.delimited import Delimited, read_delimited
 from postmoore.core.errors import InputError
 
+# Reading takes about twenty times the file's size in memory.
+_MOST_BYTES = 2**28
+
 
 @contextmanager
 def open_fields(path: Path, options: ReadOptions) -> Iterator[list[Field]]:
-    table = read_delimited(path, options.decimal)
-    width = len(table.rows[0].cells)
+    yield _fields(read_table(path, options), options)
+
+
+def read_table(path: Path, options: ReadOptions) -> Delimited:
+    if path.stat().st_size > _MOST_BYTES:
+        raise InputError("is larger than the limit of 256 MiB for CSV", file=path, fix="Save it as .npy or NetCDF.")
+    return read_delimited(path, options.decimal)
+
+
+def variables_of(table: Delimited) -> list[str | None]:
+    """The variable that each column belongs to. Text and labels belong to none."""
     if table.header is None:
-        columns = [column for column in range(width) if table.is_numeric(column) or column > 0]
-        matrix = np.stack([_column(table, column) for column in columns], axis=1)
-        yield [_field("data", matrix[:, 0] if len(columns) == 1 else matrix, table, options)]
-        return
-    fields: dict[str, Field] = {}
+        return ["data" if column > 0 or table.is_numeric(0) else None for column in range(len(table.rows[0].cells))]
+    names, taken = list[str | None](), set[str]()
     for column, name in enumerate(table.header):
+        unique = name
+        while not unique or unique in taken:
+            unique = f"{unique or 'column'}_{column + 1}"
+        taken.add(unique)
         # An unnamed first column is the index that pandas and R write.
-        if table.is_numeric(column) and (name or column > 0):
-            unique = name if name and name not in fields else f"{name or 'column'}_{column + 1}"
-            fields[unique] = _field(unique, _column(table, column), table, options)
-    yield list(fields.values())
+        names.append(unique if (name or column > 0) and table.is_numeric(column) else None)
+    return names
 
 
-def _column(table: Delimited, column: int) -> Array:
+def numbers_in(table: Delimited, column: int) -> Array:
     return np.array([table.number(row, column) for row in table.rows])
+
+
+def _fields(table: Delimited, options: ReadOptions) -> list[Field]:
+    columns = [(name, numbers_in(table, column)) for column, name in enumerate(variables_of(table)) if name]
+    if table.header is None and len(columns) > 1:
+        columns = [("data", np.stack([numbers for _, numbers in columns], axis=1))]
+    return [_field(name, numbers, table, options) for name, numbers in columns]
 
 
 def _field(name: str, numbers: Array, table: Delimited, options: ReadOptions) -> Field:

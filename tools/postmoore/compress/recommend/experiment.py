@@ -38,7 +38,7 @@ class _Goal(Params):
     tests: Tests | None = None
     """The tests to pass. Without it, all four, unless a factor, a PSNR or a limit on the error is given."""
     pass_share: Share = 1.0
-    """The share of the time steps that must pass."""
+    """The share of the time steps that must pass, in each file."""
     factor: Annotated[Number, Field(gt=1)] | None = None
     """Finds the least error at which each variable shrinks by this factor, against its uncompressed size."""
     psnr: Annotated[Number, Field(gt=0)] | None = None
@@ -98,13 +98,14 @@ EXPERIMENT = Experiment(
         "lossless_factor": Metric(label="Lossless factor", unit="×", better="higher"),
         "max_abs_error": Metric(label="Max. absolute error", better="lower"),
         "psnr_db": Metric(label="PSNR", better="higher"),
-        "trials": Metric(label="Most trials of a codec"),
+        "trials": Metric(label="Most trials of a codec in a search"),
         "unseen_files": Metric(label="Unseen files"),
         "unseen_failures": Metric(label="Unseen that failed", better="lower"),
         **TOTAL_METRICS,
         **TEST_METRICS,
         **ANALYSIS_METRICS,
     },
+    revision=2,
     headline=("disk_factor",),
     coordinates=("variable",),
     product="plan",

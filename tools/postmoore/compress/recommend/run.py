@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from postmoore.compress.archive.layout import FEWEST_BYTES
-from postmoore.compress.archive.listing import array_files
+from postmoore.compress.archive.listing import array_files, holds_arrays, is_tree, some_of, walk
 from postmoore.compress.archive.plan import Entry, Plan, codecs_for, plan_text, read_plan
 from postmoore.compress.readers import detect_format
 from postmoore.compress.recommend.estimate_experiment import EstimateParams
 from postmoore.compress.recommend.experiment import RecommendParams
 from postmoore.compress.recommend.forecast import forecast, size_if_within, total_of
-from postmoore.compress.recommend.sample import Catalogue, Piece, catalogue, pieces_of
+from postmoore.compress.recommend.sample import Catalogue, Piece, catalogue, samples
 from postmoore.compress.recommend.search import Search, Trial, meets, returned_by, search, try_entry
 from postmoore.compress.science.analyses import analyse
 from postmoore.compress.science.criteria import Thresholds
@@ -63,17 +62,12 @@ def recommend(params: RecommendParams, context: Context) -> Iterator[Result]:
         params.read_budget if size_if_within(params.read_budget, files, params) is not None else params.read_budget // 2
     )
     chosen, exact, remarks, tried, searched = dict[str, Entry](), dict[str, Entry](), {}, [], 0
-    shares = found.shares(budget)
-    for name, known in found.names.items():
-        is_tiny = max(known.sizes.values()) < FEWEST_BYTES
-        if is_tiny and not known.is_data:
+    for name, by_file in samples(found, budget, params, random):
+        if isinstance(by_file, DamagedInput):
+            yield Result(status="failed", message=str(by_file), params={"variable": name})
             continue
-        try:
-            by_file = list(pieces_of(name, known, shares[name], params, random))
-        except DamagedInput as error:
-            yield Result(status="failed", message=str(error), params={"variable": name})
-            continue
-        reason = known.why_exact or ("too small to gain" if is_tiny else "")
+        known = found.names[name]
+        reason = known.why_exact or ("too small to gain" if known.is_tiny else "")
         outcome, final, unseen = _fit_and_check(by_file, codecs, params, not reason)
         lossless = (
             outcome.lossless
@@ -114,9 +108,12 @@ def _fit_and_check(
     for own in by_file[first:]:
         seen, entry = [*seen, *own], outcome.best.entry
         checked += entry.is_lossy
-        if entry.is_lossy and not meets(try_entry(entry, own, codecs, params), params):
+        if entry.is_lossy and try_entry(entry, own, codecs, params).failed:
             outcome, failures = search(seen, codecs, params), failures + 1
     final = outcome.best if outcome.best.pieces is seen else try_entry(outcome.best.entry, seen, codecs, params)
+    # A factor is asked of all files together, and not of each.
+    if may_change and params.factor is not None and final is not outcome.best and not meets(final, params):
+        final = (outcome := search(seen, codecs, params)).best
     counts: dict[str, float] = {"file_count": len(by_file)}
     return outcome, final, counts | ({"unseen_files": checked, "unseen_failures": failures} if checked else {})
 
@@ -146,6 +143,9 @@ def _row(
         )
     if params.factor is not None and final.factor < params.factor and not reason:
         labels[WARNING] = f"does not reach a factor of {params.factor:g}"
+    units = sorted({str(unit) for piece in final.pieces if (unit := piece.field.attributes.get("units"))})
+    if len(units) > 1 and entry.is_lossy and entry.abs_tol:
+        labels[WARNING] = f"its files have different units ({some_of(units)}), and all get this one bound"
     if counts.get("unseen_failures") and entry.is_lossy:
         labels["note"] = "files that the search had not seen made this bound tighter, and others may fail it too"
     return Result(params={"variable": name}, metrics=metrics, labels=labels)
@@ -181,6 +181,9 @@ def _notes(found: Catalogue, files: int, read: int, codecs: Sequence[str], param
     notes = _over_budget(read, params.read_budget)
     if len(found.opened) < files:
         notes.append(f"variable names are those of {len(found.opened):,} of the files, and any others stay lossless")
+    inside = (file for path in params.files if is_tree(path) for file in walk(path))
+    if others := [file.name for file in inside if not holds_arrays(file)]:
+        notes.append(f"left out, as not NetCDF, HDF5 or Zarr: {some_of(others)}")
     if params.readers == "any" and "predictive" not in codecs:
         notes.append("postmoore's own codec needs --to zarr")
     return notes

@@ -1,14 +1,15 @@
 """Which variables an archive holds, and pieces of each under a byte budget."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from postmoore.compress.archive.layout import chunk_shape, why_exact
+from postmoore.compress.archive.layout import FEWEST_BYTES, chunk_shape, why_exact
 from postmoore.compress.archive.listing import disk_bytes
 from postmoore.compress.field import Array, Field, Index
 from postmoore.compress.readers import open_fields
@@ -18,6 +19,7 @@ from postmoore.compress.science.verdicts import Steps
 from postmoore.core.errors import DamagedInput
 
 MOST_OPENED = 1000
+_MOST_KEPT_OPEN = 32
 
 # A variable that cannot be read whole is sampled in at least this many pieces, if its time steps allow.
 _FEWEST_PIECES = 6
@@ -30,6 +32,10 @@ class Name:
     is_data: bool
     why_exact: str = ""
     sizes: dict[Path, int] = field(default_factory=dict)
+
+    @property
+    def is_tiny(self) -> bool:
+        return max(self.sizes.values()) < FEWEST_BYTES
 
 
 @dataclass
@@ -101,14 +107,41 @@ def _blocks(timeline: Timeline, chunks: tuple[int, ...], share: float, is_whole:
     return aligned if _points(aligned[0]) <= points else list(timeline.blocks(points))
 
 
-def pieces_of(
-    name: str, known: Name, share: float, params: RecommendParams, random: np.random.Generator
+def samples(
+    found: Catalogue, budget: float, params: RecommendParams, random: np.random.Generator
+) -> Iterator[tuple[str, list[list[Piece]] | DamagedInput]]:
+    """Each name with its pieces by file. Opening a file reads about all its variables, so some files stay open."""
+    shares, kept = found.shares(budget), dict[Path, dict[str, Field]]()
+    with ExitStack() as cleanup:
+
+        @contextmanager
+        def opened(path: Path) -> Iterator[dict[str, Field]]:
+            if path not in kept and len(kept) < _MOST_KEPT_OPEN:
+                kept[path] = cleanup.enter_context(open_fields(path, params, params.fill or ()))
+            with nullcontext(kept[path]) if path in kept else open_fields(path, params, params.fill or ()) as fields:
+                yield fields
+
+        for name, known in found.names.items():
+            try:
+                if known.is_data or not known.is_tiny:
+                    yield name, list(_pieces_of(name, known, shares[name], params, random, opened))
+            except DamagedInput as error:
+                yield name, error
+
+
+def _pieces_of(
+    name: str,
+    known: Name,
+    share: float,
+    params: RecommendParams,
+    random: np.random.Generator,
+    opened: Callable[[Path], AbstractContextManager[dict[str, Field]]],
 ) -> Iterator[list[Piece]]:
     """For each file that is drawn, its pieces. The share is spread over as many files as it can be."""
     order, left = _by_chance(known.sizes, random), share
     is_whole = share >= sum(known.sizes.values())
     for done, path in enumerate(order):
-        with open_fields(path, params, params.fill or ()) as fields:
+        with opened(path) as fields:
             own, pieces = fields[name], []
             timeline, chunks = timeline_of(own, fields, params.time_dimension), chunk_shape(own, params.chunks)
             blocks = _blocks(timeline, chunks, share, is_whole)

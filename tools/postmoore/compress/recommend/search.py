@@ -72,6 +72,7 @@ def returned_by(entry: Entry, piece: Piece) -> tuple[int, Array]:
 def try_entry(entry: Entry, pieces: Sequence[Piece], codecs: Sequence[str], goal: RecommendParams) -> Trial:
     trial = Trial(entry, pieces, codecs, Verdicts(goal.chosen_tests, goal))
     broken, by_file = 0, dict[object, list[tuple[float, float, int, float]]]()
+    own_verdicts: dict[object, Verdicts] = {}
     for piece in pieces if entry.is_lossy else ():
         try:
             size, back = returned_by(entry, piece)
@@ -82,10 +83,11 @@ def try_entry(entry: Entry, pieces: Sequence[Piece], codecs: Sequence[str], goal
         count, errors = check_block(piece.field, entry, found, piece.stored, back)
         broken, trial.own_size = broken + count, trial.own_size + size
         trial.max_abs_error = max(trial.max_abs_error, errors.get("max_abs_error", 0.0))
-        trial.verdicts.add(piece.steps, piece.field.decode(back).values)
+        of_file = own_verdicts.setdefault(piece.field.path, Verdicts(goal.chosen_tests, goal))
+        of_file.add(piece.steps, piece.field.decode(back).values)
         if "rmse" in errors:
             by_file.setdefault(piece.field.path, []).append((found.low, found.high, found.valid_points, errors["rmse"]))
-        if goal.factor is None and goal.pass_share == 1 and trial.verdicts.failed():
+        if goal.factor is None and goal.pass_share == 1 and of_file.failed():
             by_file.clear()  # one step settles it, and a part of a file says nothing of its PSNR
             break
     for own in by_file.values():
@@ -94,7 +96,11 @@ def try_entry(entry: Entry, pieces: Sequence[Piece], codecs: Sequence[str], goal
             rmse = rmses.max() * math.sqrt(np.average((rmses / rmses.max()) ** 2, weights=counts))
             span = float(highs.max()) - float(lows.min())
             trial.psnr = min(trial.psnr, psnr_db(span, rmse) if span else -math.inf)
-    trial.failed = trial.verdicts.failed(goal.pass_share)
+    failed = set[str]()
+    for of_file in own_verdicts.values():  # `apply` asks the share of each file
+        trial.verdicts.join(of_file)
+        failed.update(of_file.failed(goal.pass_share))
+    trial.failed = [test for test in goal.chosen_tests if test in failed]
     trial.failed += ["psnr"] * (goal.psnr is not None and trial.psnr < goal.psnr) + ["bound"] * bool(broken)
     return trial
 

@@ -40,8 +40,9 @@ def savings(results: Section) -> Iterator[Block]:
         "lossless_bytes",
         "lossless_saving_percent",
     ]
-    shown += ["disk_factor", "disk_factor_lower", "disk_factor_upper", "sampled_bytes", "note", WARNING]
-    note = "An interval is given where the archive was sampled."
+    shown += ["disk_factor", "disk_factor_lower", "disk_factor_upper", "sampled_bytes", WARNING]
+    notes = dict.fromkeys(f"{note[0].upper()}{note[1:]}." for total in totals if (note := total.get("note")))
+    note = " ".join(["An interval is given where the archive was sampled.", *notes])
     yield Table.of("The total saving", totals, [*varying(totals), *shown], note)
 
 
@@ -50,16 +51,18 @@ def section(results: Section) -> Iterator[Block]:
     variables = [record for record in results.records if "predicted_bytes" not in record.metrics]
     names = [*varying(totals), "variable"]
     yield from savings(results)
-    shown = ["original_bytes", "codec", "setting", "compression_factor", "lossless_factor", "max_abs_error", "psnr_db"]
-    note = "Factors are against the uncompressed size. Unseen files are those that the search had not used."
-    yield Table.of(
-        "The recommendation", variables, [*names, *shown, "unseen_files", "unseen_failures", "note", WARNING], note
-    )
+    lossy = [record for record in variables if "max_abs_error" in record.metrics]
+    exact = [record for record in variables if "max_abs_error" not in record.metrics]
+    shown = ["codec", "setting", "compression_factor", "lossless_factor", "max_abs_error", "psnr_db", WARNING]
+    yield Table.of("The recommendation", lossy, [*names, *shown], "Factors are against the uncompressed size.")
+    yield Table.of("What stays lossless", exact, [*names, "codec", "compression_factor", "note", WARNING])
+    unseen = [record for record in lossy if "unseen_files" in record.metrics]
+    shown = ["file_count", "unseen_files", "unseen_failures", "note"]
+    yield Table.of("The check on files that the search had not seen", unseen, [*names, *shown])
     for total in [own[0] for own in grouped(totals, varying(totals))][:_MOST_DRAWN]:
         if data := results.artifact(total, "trials"):
             own = [record for record in variables if record.point == total.point]
             yield from _grids(json.loads(data)["trials"], own, _which(total, totals))
-    lossy = [record for record in variables if "max_abs_error" in record.metrics]
     figures = [*(name for name in TEST_METRICS if name != "pearson"), *(f"{test}_worst_step" for test in TESTS)]
     yield Table.of("The four tests", [r for r in lossy if "steps" in r.metrics], [*names, *figures], folded=True)
     yield Table.of("What analyses feel", lossy, [*names, *ANALYSIS_METRICS], folded=True)

@@ -99,6 +99,10 @@ class Verdicts:
             self.names += steps.names
             self.scores.append(steps.scores(returned, self.tests, self.thresholds))
 
+    def join(self, other: "Verdicts") -> None:
+        self.names += other.names
+        self.scores += other.scores
+
     def _figures(self) -> dict[str, Array]:
         return {test: np.concatenate([own[test] for own in self.scores]) for test in self.tests if self.scores}
 
