@@ -1,7 +1,9 @@
 import json
 
 import pytest
+import yaml
 
+from postmoore.core.provenance import usable_cores
 from postmoore.noc import fast
 from postmoore.noc.facet import Noc
 from postmoore.noc.maps import load_maps
@@ -29,13 +31,33 @@ def test_a_policy_file_is_swept_like_a_name_but_not_on_sst(tmp_path):
     assert "SST cannot run a policy in Python" in refused.stderr
 
 
+@pytest.mark.skipif(usable_cores() < 2, reason="there is one core")
+def test_a_sweep_runs_its_points_side_by_side(tmp_path):
+    policy = f"""
+        import os, time
+
+        def choose(switch):
+            open("{tmp_path}/met/" + str(os.getpid()), "w").close()
+            deadline = time.monotonic() + 60
+            while len(os.listdir("{tmp_path}/met")) < 2:
+                assert time.monotonic() < deadline, "no other point began while this one ran"
+                time.sleep(0.01)
+            return 0
+    """
+    (tmp_path / "met").mkdir()
+    flags = ["--switch", write(tmp_path / "meet.py", policy), "--elements", 2, "--link-bandwidth", "8GB/s,9GB/s"]
+    assert [row["status"] for row in rows_of("noc", "run", *flags)] == ["ok", "ok"]
+
+
 def test_the_shipped_study_says_what_is_fitted(tmp_path):
-    # Without its SST points, which take minutes where SST is installed, and with shorter arrays for one figure.
-    study = (ROOT / "configs" / "studies" / "photonic-noc.yaml").read_text()
-    study = study.replace("    kind: noc.paper\n", "    kind: noc.paper\n    exclude: [{engine: sst}]\n")
-    study = study.replace("  bandwidth:\n", "  bandwidth:\n    exclude: [{engine: sst}]\n")
-    study = study.replace("elements: 2816", "elements: 64")
-    postmoore("run", write(tmp_path / "study.yaml", study), "-o", tmp_path / "out")
+    # Without its SST points, which take minutes where SST is installed. Only the claims run at their full size.
+    study = yaml.safe_load((ROOT / "configs" / "studies" / "photonic-noc.yaml").read_text())
+    claims, *others = study["experiments"].values()
+    claims["exclude"] = study["experiments"]["bandwidth"]["exclude"] = [{"engine": "sst"}]
+    next(case for case in claims["cases"] if case["part"] == "sensitivity")["set"] = {"noc.cores": 2}
+    for entry in others:
+        entry["elements"] = min(entry.get("elements", 32), 32)
+    postmoore("run", write(tmp_path / "study.yaml", json.dumps(study)), "-o", tmp_path / "out")
     assert {record["status"] for record in records_in(tmp_path / "out")} == {"ok"}
     page = (tmp_path / "out" / "report.html").read_text()
     assert "could not be drawn" not in page

@@ -46,6 +46,7 @@ def chip_in(path):
         "0,0,-1.5\n0,1,2.25\n1,2,-1200.5\n",
         "0, 0, -1.5\n0, 1, 2.25\n1, 2, -1200.5\n",
         ",weight,j,i,added by\n0,-1.5,0,0,me\n1,2.25,1,0,me\n2,-1200.5,2,1,me\n",
+        "Run 7,,\nFrom lab to fab,,\n,,\ni,j,value\n0,0,-1.5\n0,1,2.25\n1,2,-1200.5\n",
         "0 0 -1,5\n0 1 2,25\n1 2 -1.200,5\n",
         "sep=;\nI;J;Wert;\n0;0;-1,5;\n;;;\n0;1;2,25;\n1;2;-1200,5;\n",
         '"source","target","weight"\n"0","0","-1.5"\n"0.0","1.0","2.25"\n"1","2","-1,200.5"\n',
@@ -76,6 +77,8 @@ def test_a_limit_on_groups_is_never_dropped(tmp_path):
 def test_a_spreadsheets_error_is_no_comment(tmp_path):
     with pytest.raises(InputError, match="a:3: '#REF!'"):
         read_problem(write(tmp_path / "a", "# vartype=SPIN\n0 1 1\n#REF! 2 1\n"))
+    with pytest.raises(InputError, match="a:3: '#DIV/0!'"):
+        read_schedule(write(tmp_path / "a", SCHEDULE.replace("0.5,", "#DIV/0!,")))
 
 
 def test_a_schedules_units_are_converted_or_refused(tmp_path):

@@ -1,6 +1,6 @@
 """Command-line options from a parameter model, so that a flag and its study key cannot drift apart."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import click
@@ -19,14 +19,18 @@ def flag_of(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
-def default_text(field: FieldInfo) -> str:
+def default_text(field: FieldInfo, swept: Sequence[str] = ()) -> str:
+    if swept:
+        return f"each of {', '.join(swept)}"
     if field.is_required():
         return "required"
     default = field.get_default(call_default_factory=True)
     return "" if default is False or default is None else show(default, unit_in(field), digits=10)
 
 
-def options_from(model: type[BaseModel], argument: str | None = None) -> list[click.Parameter]:
+def options_from(
+    model: type[BaseModel], argument: str | None = None, default_sweeps: Mapping[str, Sequence[str]] | None = None
+) -> list[click.Parameter]:
     """Each may be given several times. Values stay text: `values_from` collects them for the model."""
     parameters: list[click.Parameter] = []
     for name, field in model.model_fields.items():
@@ -47,7 +51,7 @@ def options_from(model: type[BaseModel], argument: str | None = None) -> list[cl
                     [name, *flags],
                     multiple=True,
                     metavar=_metavar(field),
-                    help=_help(field),
+                    help=_help(field, (default_sweeps or {}).get(name, ())),
                     shell_complete=completing(choices_of(field)),
                 )
             )
@@ -75,10 +79,10 @@ def _metavar(field: FieldInfo) -> str:
     return _METAVARS.get(unit_in(field)) or ("NUMBER" if float in parts else "N" if int in parts else "TEXT")
 
 
-def _help(field: FieldInfo) -> str:
-    choices, default = choices_of(field), default_text(field)
+def _help(field: FieldInfo, swept: Sequence[str] = ()) -> str:
+    choices, default = choices_of(field), default_text(field, swept)
     text = " ".join((field.description or "").split()) + (f" One of: {', '.join(choices)}." if choices else "")
-    return text + (f"  [{default if field.is_required() else f'default: {default}'}]" if default else "")
+    return text + (f"  [{default if default == 'required' else f'default: {default}'}]" if default else "")
 
 
 def values_from(model: type[BaseModel], given: dict[str, Any]) -> dict[str, Any]:

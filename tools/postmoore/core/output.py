@@ -71,7 +71,9 @@ def heading(name: str, info: ExperimentInfo) -> str:
     name = re.sub(r"_(bytes_per_s|s)$", "", name)
     words = name.replace("_", " ").replace(".", " ").capitalize()
     return (
-        re.sub(r"(?i)\b(cpu|gpu|mpi|numa)(?=s?\b)", lambda found: found[1].upper(), words) if name.islower() else name
+        re.sub(r"(?i)\b(cpu|gpu|isa|mpi|numa)(?=s?\b)", lambda found: found[1].upper(), words)
+        if name.islower()
+        else name
     )
 
 

@@ -36,7 +36,7 @@ from postmoore.study.studyfile import build_study
 
 def command_for(kind: str) -> click.Command:
     experiment = registry.experiment(kind)
-    options = options_from(experiment.params, experiment.argument)
+    options = options_from(experiment.params, experiment.argument, experiment.default_sweeps)
     for name, path in experiment.facet_options.items():
         field = setting_field(path)
         text = f"{' '.join((field.description or '').split()) if field else ''} Sets {path}."

@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -47,25 +47,27 @@ def _experiment_page(kind: str) -> str:
     return (
         f"# `{kind}`\n\n{experiment.title}. Origin: {experiment.origin}.\n\n    {experiment.example}\n\n"
         f"{experiment.method}\n\n## Parameters\n\nOn the command line, `some_key` is `--some-key`.\n\n"
-        f"{_table(['Key', 'Meaning', 'Default'], list(_key_rows(experiment.params)))}\n"
+        f"{_table(['Key', 'Meaning', 'Default'], list(_key_rows(experiment.params, experiment.default_sweeps)))}\n"
         f"## Metrics\n\n{_table(['Name', 'Meaning', 'Unit', 'Better'], metrics)}"
     )
 
 
 def _keys(model: type[BaseModel]) -> str:
-    return f"{inspect.getdoc(model)}\n\n{_table(['Key', 'Meaning', 'Default'], list(_key_rows(model)))}"
+    return f"{inspect.getdoc(model)}\n\n{_table(['Key', 'Meaning', 'Default'], list(_key_rows(model, {})))}"
 
 
-def _key_rows(model: type[BaseModel], prefix: str = "") -> Iterator[list[str]]:
+def _key_rows(
+    model: type[BaseModel], default_sweeps: Mapping[str, Sequence[str]], prefix: str = ""
+) -> Iterator[list[str]]:
     for name, field in model.model_fields.items():
         keys = ", ".join(f"`{prefix}{key}`" for key, meant in keys_of(model).items() if meant == name)
         choices, unit = choices_of(field), unit_in(field)
         meaning = " ".join((field.description or "").split())
         meaning += f" One of: {', '.join(choices)}." if choices else f" A bare number is in {unit}." if unit else ""
         nested = [part for part in type_parts(field) if isinstance(part, type) and issubclass(part, BaseModel)]
-        yield [keys, meaning, "" if nested else default_text(field)]
+        yield [keys, meaning, "" if nested else default_text(field, default_sweeps.get(prefix + name, ()))]
         for part in nested:
-            yield from _key_rows(part, f"{prefix}{name}.")
+            yield from _key_rows(part, default_sweeps, f"{prefix}{name}.")
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -19,6 +19,7 @@ _INDEX = re.compile(r"\+?(\d{1,18})(?:\.0*)?", re.ASCII)
 _VALUE = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eEdD][-+]?\d+)?", re.ASCII)
 FIRST_HEADINGS = ("i", "u", "row", "source", "from", "head")
 _SECOND_HEADINGS = ("j", "v", "col", "column", "target", "to", "tail")
+_MOST_TITLES = 50
 _VALUE_HEADINGS = ("value", "weight", "w", "bias", "coeff", "coefficient")
 
 
@@ -62,7 +63,7 @@ def read_triples(
     path: Path, lines: list[str], start: int, decimal: DecimalMark | None = None, usual: str | None = None
 ) -> Triples:
     """All lines from index `start` on. None is skipped but headings. `usual` is the value if no line has one."""
-    first = next(content(lines, start), None)
+    first = _first_of_table(lines, start)
     opening = lines[first[0] - 1] if first else ""
     headings = _headings(opening)
     if first and headings:
@@ -77,6 +78,16 @@ def read_triples(
         table = _typed_table(found, path, decimal, ";" if ";" in COMMENT.sub("", opening) else " ")
     rows, columns, values = (np.ascontiguousarray(table[name]) for name in ("row", "column", "value"))
     return Triples(rows, columns, values, path, lines, start)
+
+
+def _first_of_table(lines: list[str], start: int) -> tuple[int, list[str]] | None:
+    """Only above headings can a title be told from a damaged entry."""
+    for number, words in islice(content(lines, start), _MOST_TITLES):
+        if _headings(lines[number - 1]):
+            return number, words
+        if _INDEX.fullmatch(words[0]):
+            break
+    return next(content(lines, start), None)
 
 
 def _headings(line: str) -> list[str]:

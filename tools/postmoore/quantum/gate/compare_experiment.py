@@ -50,7 +50,7 @@ EXPERIMENT = Experiment(
         "mean_issue_bytes_per_s": Metric(label="Mean issue rate", better="lower"),
         "peak_issue_bytes_per_s": Metric(label="Peak issue rate", better="lower"),
         "bandwidth_bytes_per_s": Metric(label="Bandwidth of the link or memory"),
-        "load": Metric(label="Mean supply needed / at hand", better="lower"),
+        "load": Metric(label="Load (1 is the limit)", better="lower"),
         "peak_load": Metric(label="Peak issue rate / bandwidth", better="lower"),
         "queue_needed_words": Metric(label="Queue that would hide the peaks (words)", better="lower"),
         "queue_load": Metric(label="Queue needed / at hand", better="lower"),

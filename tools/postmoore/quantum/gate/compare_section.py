@@ -8,11 +8,14 @@ from postmoore.core.blocks import Block, Cell, Chart, Finding, Section, Table, V
 from postmoore.core.output import show
 from postmoore.core.records import WARNING, Record
 from postmoore.core.targets import setting_unit
+from postmoore.quantum.gate.keys import GateKeys
 from postmoore.quantum.gate.params import DEFAULT_ISA
 
 _MOST_GROUPS = 4
 _MOST_LISTINGS = 8
 _DESIGN = ("isa", "execution")
+_CONTROLLER = ("link_bandwidth", "queue_depth", "controller_memory", "memory_bandwidth", "macro_rate")
+_LOAD_NOTE = "Past the dashed line, words are needed faster than the link, the memory or the macros give them."
 _TABLES = {
     "Size and memory": (
         "qubits",
@@ -54,6 +57,7 @@ def section(results: Section) -> Iterator[Block]:
     records = list(results.records)
     codes = [record for record in records if "code_distance" in record.labels]
     others = [record for record in records if "code_distance" not in record.labels]
+    yield from _assumptions(results)
     if codes:
         yield from _surface_code(codes)
     if others:
@@ -72,6 +76,21 @@ def section(results: Section) -> Iterator[Block]:
             yield Table(title, ["Words", "Instruction"], json.loads(file)["rows"], note, folded=number > 0)
 
 
+def _assumptions(results: Section) -> Iterator[Finding]:
+    """A verdict follows from the controller's figures, so those that are only defaults must be in sight."""
+    assumed = []
+    for name in _CONTROLLER:
+        key, default = f"qpu.{name}", GateKeys.model_fields[name].default
+        if all(
+            record.params.get(key, (results.targets.get(record.target, {}).get("qpu") or {}).get(name, default))
+            == default
+            for record in results.records
+        ):
+            assumed.append(f"{key} {show(default, setting_unit(key))}")
+    if assumed:
+        yield Finding(f"The verdicts rest on defaults that describe no real controller: {', '.join(assumed)}.")
+
+
 def _name(record: Record, names: list[str]) -> str:
     parts = [(name, record.get(name)) for name in names if record.get(name) is not None]
     return ", ".join(v if isinstance(v, str) else f"{n} {show(v, setting_unit(n))}" for n, v in parts)
@@ -80,7 +99,18 @@ def _name(record: Record, names: list[str]) -> str:
 def _surface_code(records: list[Record]) -> Iterator[Block]:
     names = [name for name in varying(records) if name not in (*_DESIGN, "distance", "repeat")]
     for group in grouped(records, names)[:_MOST_GROUPS]:
-        yield from _who_keeps_up(group, f" ({_name(group[0], names)})" if names else "")
+        where = f" ({_name(group[0], names)})" if names else ""
+        yield from _who_keeps_up(group, where)
+        if len({record.labels["code_distance"] for record in group}) > 1:
+            yield Chart(f"Load as the distance grows{where}", _curves("load"), group, note=_LOAD_NOTE)
+            yield Chart(f"Slowdown as the distance grows{where}", _curves("slowdown"), group)
+        elif len(group) > 1:
+            yield Chart(f"Load of each format{where}", _load_bars(), group, note=_LOAD_NOTE)
+    if len({record.labels["code_distance"] for record in records}) > 1:
+        yield _where_formats_stop(records, names)
+
+
+def _where_formats_stop(records: list[Record], names: list[str]) -> Table:
     rows: list[list[Cell]] = []
     for group in grouped(records, [*names, *_DESIGN]):
         group.sort(key=lambda record: int(record.labels["code_distance"]))
@@ -91,28 +121,34 @@ def _surface_code(records: list[Record]) -> Iterator[Block]:
         rows.append(row)
     headings = [*names, "Format", "execution", "Keeps up to distance", "Stops at distance", "Because", "slowdown"]
     note = "Among the distances that were run. One that a format cannot address is listed with the skipped results."
-    yield Table("Where each format stops keeping up with the surface code", headings, rows, note)
-    for group in grouped(records, names)[:_MOST_GROUPS]:
-        if len({record.labels["code_distance"] for record in group}) > 1:
-            where = f" ({_name(group[0], names)})" if names else ""
-            note = "Above the dashed line, words are needed faster than the link, the memory or the macros give them."
-            yield Chart(f"Load as the distance grows{where}", _curves("load"), group, note=note)
-            yield Chart(f"Slowdown as the distance grows{where}", _curves("slowdown"), group)
+    return Table("Where each format stops keeping up with the surface code", headings, rows, note)
 
 
 def _who_keeps_up(records: list[Record], where: str) -> Iterator[Finding]:
     """At the greatest distance, with the bandwidth that the answer rests on."""
     distance = max(int(record.labels["code_distance"]) for record in records)
     for group in grouped((r for r in records if r.labels["code_distance"] == distance), ["execution"]):
-        yes, no = (
-            ", ".join(dict.fromkeys(str(r.params["isa"]) for r in group if r.metrics["keeps_up"] == keeps_up))
-            for keeps_up in (1, 0)
-        )
-        yield Finding(
-            f"Distance {distance}{where}, {group[0].params['execution']} at ",
-            Value(group[0], "bandwidth_bytes_per_s"),
-            f". Keeping up: {yes or 'none'}." + f" Falling behind: {no}." * bool(no),
-        )
+        bandwidth = show(group[0].metrics["bandwidth_bytes_per_s"], "B/s")
+        text = f"Distance {distance}{where}, {group[0].params['execution']} at {bandwidth}, simulated."
+        for same in grouped(sorted(group, key=lambda record: -record.metrics["keeps_up"]), ["verdict"]):
+            formats = dict.fromkeys(str(record.params["isa"]) for record in same)
+            text += f" {str(same[0].labels['verdict']).capitalize()}: {', '.join(formats)}."
+        yield Finding(text)
+
+
+def _bars(metric: str) -> dict[str, Any]:
+    encoding = {
+        "y": {"field": "isa", "type": "nominal", "title": "Format"},
+        "yOffset": {"field": "execution", "type": "nominal"},
+        "x": {"field": metric, "type": "quantitative", "stack": None},
+        "color": {"field": "execution", "type": "nominal"},
+    }
+    return {"mark": "bar", "encoding": encoding}
+
+
+def _load_bars() -> dict[str, Any]:
+    limit = {"mark": {"type": "rule", "strokeDash": [4, 4]}, "encoding": {"x": {"datum": 1}}}
+    return {"height": {"step": 11}, "layer": [_bars("load"), limit]}
 
 
 def _curves(metric: str) -> dict[str, Any]:
@@ -151,11 +187,5 @@ def _circuits(records: list[Record]) -> Iterator[Block]:
                 f" ({_name(most, list(_DESIGN))}).",
             )
         if any(record.metrics.get("fidelity_lost", 0) > 1e-9 for record in group):
-            bars = {
-                "y": {"field": "isa", "type": "nominal", "title": "Format"},
-                "yOffset": {"field": "execution", "type": "nominal"},
-                "x": {"field": "fidelity_lost", "type": "quantitative", "stack": None},
-                "color": {"field": "execution", "type": "nominal"},
-            }
-            spec = {"mark": "bar", "height": {"step": 9}, "encoding": bars}
+            spec = _bars("fidelity_lost") | {"height": {"step": 9}}
             yield Chart(f"What waiting for words costs: {where}", spec, group)

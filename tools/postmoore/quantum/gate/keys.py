@@ -83,7 +83,7 @@ class GateKeys(Model):
     dt: Annotated[Seconds, Field(gt=0)] | None = None
     """The clock period, for delays in `dt`."""
     link_bandwidth: Rate = 12.5e9
-    """From the host to a controller. This default and those below are assumptions, not a product's figures."""
+    """From the host to a controller. The default of 100 Gbit/s is an assumption, as are all the controller's."""
     queue_depth: Annotated[Count, Field(ge=1, le=2**40)] = 4096
     """The words that a controller's queue holds."""
     controller_memory: Annotated[Bytes, Field(ge=0)] = 2**20
