@@ -2,8 +2,10 @@
 
 import io
 import struct
+import subprocess
 import zlib
 
+import h5py
 import netCDF4
 import numpy as np
 import pytest
@@ -18,7 +20,7 @@ from postmoore.compress.packed.select import read_speeds
 from postmoore.compress.readers import open_fields
 from postmoore.compress.source import ReadOptions
 from postmoore.core.errors import InputError
-from support import ROOT, refused_at_once, run_here, write, write_weather
+from support import BIN, ROOT, as_ordinary_user, refused_at_once, run_here, write, write_weather
 
 GOLDEN = ROOT / "tests" / "golden"
 VALUES = np.where(np.arange(600) % 97 == 5, np.nan, np.sin(np.arange(600) / 9) * 50).reshape(6, 10, 10)
@@ -107,9 +109,23 @@ def test_a_receipt(tmp_path):
     fuzz(read, receipt, receipt.read_bytes(), rounds=12)
 
 
+@pytest.mark.parametrize("words", ["apply a.h5 --plan p.yaml -o full/b.h5", "noise a.nc full/b.nc --bits 9"])
+def test_a_full_disk_is_named_and_nothing_is_left(tmp_path, words):
+    write_weather(tmp_path / "a.nc", steps=60)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["v"] = np.random.default_rng(0).random((300, 300))
+    write(tmp_path / "p.yaml", "variables: {}")
+    script = (
+        f"mkdir full; mount -t tmpfs -o size=200k none full; '{BIN}/postmoore' compress {words}; echo $?; ls -A full"
+    )
+    command = [*as_ordinary_user("--mount", "--keep-caps"), "sh", "-c", script]
+    said = subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
+    assert "full/b." in said and "No space left" in said and "Traceback" not in said and said.endswith("\n1\n"), said
+
+
 def test_dates_are_text_and_a_spreadsheets_error_is_no_comment(tmp_path):
     assert read_all(write(tmp_path / "a.csv", "day;t\n01.02.2020;1,5\n02.02.2020;2,5\n")) == {"t": [1.5, 2.5]}
-    with pytest.raises(InputError, match="a.csv:2: '#DIV/0!'"):
+    with pytest.raises(InputError, match=r"a\.csv:2: '#DIV/0!'"):
         read_all(write(tmp_path / "a.csv", "1,2,3\n#DIV/0!,5,6\n7,8,9\n"))
 
 

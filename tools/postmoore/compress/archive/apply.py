@@ -1,10 +1,10 @@
 """One file from source to verified copy."""
 
-import os
 import shutil
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from postmoore.compress.archive.filters import require_suitable
 from postmoore.compress.archive.layout import Stored, format_for, lay_out
@@ -13,50 +13,60 @@ from postmoore.compress.archive.plan import LEVELS, LOSSY_FILTERS, Plan
 from postmoore.compress.archive.verify import Checked, verify
 from postmoore.compress.archive.write import Copy, write_frame, write_values
 from postmoore.compress.codecs.contract import Unsupported
-from postmoore.compress.isolation import isolated, usual_time_limit_s
+from postmoore.compress.isolation import usual_time_limit_s
 from postmoore.compress.readers import detect_format, open_fields
 from postmoore.compress.readers.table import read_table, variables_of
 from postmoore.compress.science.criteria import named_tests
 from postmoore.compress.source import ReadOptions
+from postmoore.compress.staging import write_whole
 from postmoore.core.errors import InputError, RunError
-from postmoore.core.files import hash_of
 
 
-@dataclass(frozen=True)
-class Applied:
-    layout: Mapping[str, Stored]
-    checked: Mapping[str, Checked]
-
-
-def apply_file(source: Path, output: Path, plan: Plan, options: ReadOptions) -> Applied:
-    """The source is only read. The output appears whole and verified, or not at all."""
-    source_kind = detect_format(source, options)
+def apply_file(source: Path, output: Path, plan: Plan, options: ReadOptions) -> dict[str, Any]:
+    """Gives the file's part of the manifest. The output appears whole and verified, or not at all."""
+    source_kind, time_limit_s = detect_format(source, options), None
     kind = format_for(source_kind, plan.to, output)
     if source_kind == "table" and None in variables_of(read_table(source, options)):
         raise InputError("has columns of text, which would be lost", file=source, fix="`compress pack` keeps them.")
-    # The name follows from the output's, so that a later run clears what a killed one left.
-    scratch = output.with_name(f".{hash_of(output.name)[:12]}.part")
-    shutil.rmtree(scratch, ignore_errors=True)
-    with open_fields(source, options) as fields:
-        passed = f"passed {', '.join(named_tests(plan.tests))}" if named_tests(plan.tests) else ""
-        layout = {name: _suited(replace(own, verdict=passed)) for name, own in lay_out(fields, plan, kind).items()}
-        scratch.mkdir(parents=True)
-        try:
-            # Each round that does not end it gives up a lossy codec or a loss, so there are few.
-            for round_number in range(len(layout) * 3 + 1):
-                path = scratch / f"{os.getpid()}-{round_number}{'.zarr' if kind == 'zarr' else ''}"
-                copy = Copy(source, source_kind, fields, kind, layout)
-                _write(copy, path)
-                checked = verify(copy, path, plan)
-                changes = {name: new for name, found in checked.items() if (new := _instead(layout[name], found, plan))}
-                if not changes:
-                    break
-                layout |= changes
-                _remove(path)
-            _put_in_place(path, output, scratch)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
-        return Applied(layout, checked)
+    if any(entry.codec in LOSSY_FILTERS for entry in plan.variables.values()):  # they are known to hang
+        with open_fields(source, options) as fields:
+            size = max(disk_bytes(source), sum(field.stored_bytes for field in fields.values()))
+        time_limit_s = 3 * usual_time_limit_s(size)  # a file may be written that often
+    if "zarr" in (kind, source_kind):
+        import_module("zarr")  # once, and not in each file's process
+
+    def write(path: Path) -> dict[str, Any]:
+        with open_fields(source, options) as fields:
+            passed = f"passed {', '.join(named_tests(plan.tests))}" if named_tests(plan.tests) else ""
+            layout = {name: _suited(replace(own, verdict=passed)) for name, own in lay_out(fields, plan, kind).items()}
+            return _write_until_sound(Copy(source, source_kind, fields, kind, layout), path, plan)
+
+    output.parent.mkdir(parents=True, exist_ok=True)
+    found = write_whole(output, write, time_limit_s)
+    return {"source_bytes": disk_bytes(source), "output_bytes": disk_bytes(output)} | found
+
+
+def _write_until_sound(copy: Copy, path: Path, plan: Plan) -> dict[str, Any]:
+    """Each round that does not end it gives up a lossy codec or a loss, so there are few."""
+    while True:
+        write_frame(copy, path)
+        write_values(copy, path)
+        checked, layout = verify(copy, path, plan), dict(copy.layout)
+        changes = {name: new for name, found in checked.items() if (new := _instead(layout[name], found, plan))}
+        if not changes:
+            dimensions = sorted({name for stored in layout.values() for name in stored.field.dimensions})
+            variables = {name: _described(stored, checked.get(name)) for name, stored in layout.items()}
+            return {"variables": variables, "dimensions": dimensions}
+        copy = replace(copy, layout=layout | changes)
+        _remove(path)
+
+
+def _described(stored: Stored, found: Checked | None) -> dict[str, Any]:
+    own: dict[str, Any] = {"codec": stored.entry.chain, "setting": stored.entry.setting, "chunks": list(stored.chunks)}
+    if found:
+        figures = {"max_abs_error": found.max_abs_error} | found.verdicts.metrics()
+        own |= {key: figures[key] for key in ("max_abs_error", "steps", "steps_passed_percent") if key in figures}
+    return own | ({"note": stored.note} if stored.note else {})
 
 
 def _suited(stored: Stored) -> Stored:
@@ -66,18 +76,6 @@ def _suited(stored: Stored) -> Stored:
     except Unsupported as error:
         return replace(stored, entry=stored.entry.rounded(), note=f"rounded instead, as {error}")
     return stored
-
-
-def _write(copy: Copy, path: Path) -> None:
-    write_frame(copy, path)
-    if not any(stored.entry.codec in LOSSY_FILTERS for stored in copy.layout.values()):
-        write_values(copy, path)
-        return
-    size = max(disk_bytes(copy.source), sum(stored.field.stored_bytes for stored in copy.layout.values()))
-    try:
-        isolated(lambda: write_values(copy, path), usual_time_limit_s(size))
-    except RunError as error:
-        raise RunError(f"writing {copy.source} with a lossy filter {error}") from error
 
 
 def _instead(stored: Stored, found: Checked, plan: Plan) -> Stored | None:
@@ -102,12 +100,3 @@ def _remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink()
-
-
-def _put_in_place(path: Path, output: Path, scratch: Path) -> None:
-    for file in [entry for entry in path.rglob("*") if entry.is_file()] if path.is_dir() else [path]:
-        with file.open("rb") as opened:
-            os.fsync(opened.fileno())
-    if output.is_dir() or (path.is_dir() and output.exists()):
-        output.replace(scratch / "replaced")
-    path.replace(output)

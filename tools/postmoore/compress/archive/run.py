@@ -1,5 +1,6 @@
 """compress.apply: a file, or a shard of a tree that a later run can take up."""
 
+import errno
 import os
 from collections import Counter
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from postmoore.compress.archive import manifest
 from postmoore.compress.archive.apply import apply_file
 from postmoore.compress.archive.experiment import ApplyParams
 from postmoore.compress.archive.layout import format_for
-from postmoore.compress.archive.listing import array_files, disk_bytes, holds_arrays, is_tree, some_of, walk
+from postmoore.compress.archive.listing import array_files, holds_arrays, is_tree, some_of, walk
 from postmoore.compress.archive.plan import Plan, read_plan
 from postmoore.core.context import Context
 from postmoore.core.errors import InputError, RunError, describe_os_error, did_you_mean
@@ -65,7 +66,7 @@ def run(params: ApplyParams, context: Context) -> Iterator[Result]:
     if not is_tree(params.file):
         if os.path.lexists(output) and not params.overwrite:
             raise InputError("is there already", file=output, fix="Give --overwrite, or another name.")
-        yield from _summary([_copy(params.file, output, plan, params)], 0, plan, [], True)
+        yield from _summary([apply_file(params.file, output, plan, params)], 0, plan, [], True)
         return
     found = {str(path.relative_to(params.file)): path for path in walk(params.file)}
     names = [name for name, path in found.items() if holds_arrays(path)]
@@ -116,31 +117,16 @@ def _take_up(name: str, place: str, plan: Plan, params: ApplyParams) -> tuple[Re
         if os.path.lexists(output) and not (is_ours or params.overwrite):
             raise InputError("is there already, and is not what this tool left", file=output, fix="Give --overwrite.")
         manifest.write_receipt(tree, asked_now | {"status": "started"})
-        receipt = asked_now | {"status": "ok"} | _copy(source, output, plan, params)
+        receipt = asked_now | {"status": "ok"} | apply_file(source, output, plan, params)
         receipt |= {"sha256": manifest.checksum(output), "output_stamp": manifest.stamp(output)}
     except (InputError, RunError, OSError) as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise  # the other files would fail too, and a study runs such a point again by itself
         message = describe_os_error(error) if isinstance(error, OSError) else str(error)
         receipt = asked_now | {"status": "failed", "message": message}
         receipt |= {"output_stamp": manifest.stamp(output)} if is_ours and output.exists() else {}
     manifest.write_receipt(tree, receipt)
     return receipt, True
-
-
-def _copy(source: Path, output: Path, plan: Plan, params: ApplyParams) -> Receipt:
-    applied, variables = apply_file(source, output, plan, params), {}
-    for name, stored in applied.layout.items():
-        variables[name] = own = {
-            "codec": stored.entry.chain,
-            "setting": stored.entry.setting,
-            "chunks": list[Any](stored.chunks),
-        }
-        if found := applied.checked.get(name):
-            figures: dict[str, Any] = {"max_abs_error": found.max_abs_error} | found.verdicts.metrics()
-            own |= {key: figures[key] for key in ("max_abs_error", "steps", "steps_passed_percent") if key in figures}
-        own |= {"note": stored.note} if stored.note else {}
-    dimensions = {dimension for stored in applied.layout.values() for dimension in stored.field.dimensions}
-    sizes = {"source_bytes": disk_bytes(source), "output_bytes": disk_bytes(output)}
-    return sizes | {"variables": variables, "dimensions": sorted(dimensions)}
 
 
 def _summary(receipts: list[Receipt], kept: int, plan: Plan, others: list[str], is_all: bool) -> Iterator[Result]:

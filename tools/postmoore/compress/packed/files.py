@@ -1,11 +1,9 @@
 """Packs and unpacks whole files, a chunk at a time."""
 
 import errno
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import numcodecs
 import numpy as np
@@ -18,9 +16,11 @@ from postmoore.compress.packed.tables import Sheet, bare_sheet, sheet_of, write_
 from postmoore.compress.readers import SUFFIXES, detect_format, open_fields, select
 from postmoore.compress.skeleton import variables_to_fill, write_skeleton
 from postmoore.compress.source import ReadOptions
+from postmoore.compress.staging import write_whole
 from postmoore.core.errors import InputError
-from postmoore.core.files import whole_file
 from postmoore.core.output import tell
+
+T = TypeVar("T")
 
 _PIECE_BYTES = 2**22
 _OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
@@ -30,8 +30,14 @@ def pack_file(
     source: Path, path: Path, packing: Packing, options: ReadOptions, variable: str | None
 ) -> list[dict[str, Any]]:
     """Returns a row about each packed variable. All others are kept exactly."""
+    return _write_file(path, lambda temporary: _pack(source, temporary, packing, options, variable))
+
+
+def _pack(
+    source: Path, path: Path, packing: Packing, options: ReadOptions, variable: str | None
+) -> list[dict[str, Any]]:
     kind, rows = detect_format(source, options), []
-    with open_fields(source, options) as fields, whole_file(path) as temporary, temporary.open("wb") as file:
+    with open_fields(source, options) as fields, path.open("wb") as file:
         chosen, writer = select(fields, variable, source), FrameWriter(file.write)
         names = {field.name for field in chosen}
         sheet = sheet_of(source, options, names) if kind == "table" else None
@@ -40,13 +46,14 @@ def pack_file(
             writer.json({"file": "fortran", "arrays": 1})
             chosen = [_transposed(chosen[0])]
         elif not is_bare:
-            with tempfile.TemporaryDirectory(dir=temporary.parent, prefix=".skeleton-") as folder:
-                skeleton = Path(folder) / "skeleton"
-                if sheet:
-                    skeleton.write_text(sheet.model_dump_json(), encoding="utf-8")
-                else:
-                    kind = write_skeleton(kind, source, fields, names, skeleton)
-                _write_skeleton(writer, kind, skeleton, len(chosen))
+            skeleton = path.with_name("skeleton")
+            if sheet:
+                skeleton.write_text(sheet.model_dump_json(), encoding="utf-8")
+            else:
+                kind = write_skeleton(kind, source, fields, names, skeleton)
+            _write_skeleton(writer, kind, skeleton, len(chosen))
+            if skeleton.is_file():
+                skeleton.unlink()  # in NetCDF-3 it is as large as the source
         for field in chosen:
             before = writer.size
             choice = write_array(writer, field, packing, None if is_bare else field.name)
@@ -114,8 +121,8 @@ class _About(pydantic.BaseModel):
 
 def unpack_file(source: Path, path: Path, threads: int) -> None:
     """A file comes back in its own format. As .npy, CSV or raw binary, only its packed variables do."""
-    with source.open("rb") as file, _whole_file_or_folder(path) as temporary:
-        reader = FrameReader(file, source)
+
+    def write(temporary: Path) -> None:
         try:
             _unpack(reader, temporary, path, threads)
         except (InputError, MemoryError):
@@ -125,6 +132,10 @@ def unpack_file(source: Path, path: Path, threads: int) -> None:
                 raise
             raise reader.damaged("its arrays do not fit its skeleton") from error
         reader.end()
+
+    with source.open("rb") as file:
+        reader = FrameReader(file, source)
+        _write_file(path, write)
 
 
 def _unpack(reader: FrameReader, temporary: Path, path: Path, threads: int) -> None:
@@ -189,15 +200,10 @@ def _gathered(shape: Sequence[int], dtype: Any, chunks: Iterator[tuple[Index, Ar
     return values
 
 
-@contextmanager
-def _whole_file_or_folder(path: Path) -> Iterator[Path]:
+def _write_file(path: Path, write: Callable[[Path], T]) -> T:
     if path.is_dir():
         raise InputError("exists, and is a folder", file=path, fix="Delete it first, or give another name.")
-    if not path.absolute().parent.is_dir():
-        raise InputError("cannot be written, as its folder does not exist", file=path)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".unpack-") as folder:
-        yield Path(folder) / "output"
-        (Path(folder) / "output").replace(path)
+    return write_whole(path, write)
 
 
 def rewrite_file(
@@ -209,7 +215,12 @@ def rewrite_file(
 ) -> None:
     """Copies a file, with the chunks that `change` gives for each chosen variable, in C order."""
     kind = detect_format(source, options)
-    with open_fields(source, options) as fields, _whole_file_or_folder(path) as temporary:
+
+    def open_and_write(temporary: Path) -> None:
+        with open_fields(source, options) as fields:
+            write(fields, temporary)
+
+    def write(fields: dict[str, Field], temporary: Path) -> None:
         chosen = select(fields, variable, source)
         if kind in ("raw", "npy"):
             is_transposed = options.order == "f"
@@ -230,3 +241,5 @@ def rewrite_file(
         ) as variable_of:
             for field in chosen:
                 _fill(variable_of(field.name), change(field))
+
+    _write_file(path, open_and_write)

@@ -106,6 +106,8 @@ def _read_directory(file: io.FileIO, path: Path) -> tuple[Directory, int]:
         split = levels.checked_split(directory.split, np.dtype(directory.dtype))
     except ValueError as error:
         raise _damaged(path, "its directory is not valid") from error
+    if math.prod(filter(None, directory.shape)) > fields.MOST_POINTS:
+        raise _damaged(path, "its directory is not valid")
     if _HEAD.size + math.prod(directory.shape) * sum(split) > place:
         raise _damaged(path, "its planes are too short")
     return directory, place

@@ -85,6 +85,8 @@ def apply_patches(patches: bytes, out: Array) -> None:
     while at < len(patches):
         start, count, mask_size, kept_size = _PATCH_HEAD.unpack_from(patches, at)
         at += _PATCH_HEAD.size + mask_size
+        if start + count > flat.size or at + kept_size > len(patches):
+            raise ValueError("a patch lies beyond the array or the file")
         mask = np.unpackbits(np.frombuffer(zlib.decompress(patches[at - mask_size : at]), np.uint8), count=count)
         kept = np.frombuffer(zlib.decompress(patches[at : at + kept_size]), flat.dtype.newbyteorder("<"))
         flat[start : start + count][mask.view(np.bool_)] = kept
