@@ -1,15 +1,13 @@
 """The predictive codec and `auto` on real fields, against SZ3, zfp and SPERR as they come, in the same run."""
 
 import io
-import math
 import statistics
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
 import numpy as np
-from pairs import speedup
+from pairs import print_figures, speedup
 from peer_fields import TUNED_ON, peer_fields
 
 from postmoore import pack, unpack
@@ -28,7 +26,7 @@ def over_all(actions: list[Callable[[], object]]) -> Callable[[], None]:
     return run
 
 
-def factors(bounds: dict[str, float]) -> None:
+def factors(bounds: dict[str, float]) -> Iterator[tuple[str, object, str]]:
     over_sz3, over_best = {}, {}
     for name, values in FIELDS.items():
         sizes = {}
@@ -37,26 +35,33 @@ def factors(bounds: dict[str, float]) -> None:
                 sizes[codec] = len(codec.prepare(values, Bounds(bounds[name], 0)).compress()[0])
         over_sz3[name] = sizes[sz3] / len(pack(values, abs_tol=bounds[name], codec="predictive"))
         over_best[name] = min(sizes.values()) / len(pack(values, abs_tol=bounds[name]))
-    for title, found in {"predictive over SZ3": over_sz3, "auto over the best outside codec": over_best}.items():
-        held_out = statistics.geometric_mean(gain for name, gain in found.items() if name not in TUNED_ON)
-        worst = min(found, key=found.__getitem__)
-        mean = statistics.geometric_mean(found.values())
-        print(
-            f"  factor, {title}: {mean:.3f}; on fields not tuned on {held_out:.3f}; worst {found[worst]:.3f} ({worst})"
-        )
+
+    def means(gains: dict[str, float]) -> str:
+        held_out = statistics.geometric_mean(gain for name, gain in gains.items() if name not in TUNED_ON)
+        return f"{statistics.geometric_mean(gains.values()):.2f} [{held_out:.2f}]"
+
+    yield "`predictive`: factor over SZ3's", means(over_sz3), "1"
+    yield "`auto`: factor over the best outside codec's", means(over_best), "1.03"
+    yield "The same, on the worst field", f"{min(over_best.values()):.3f}", "0.95"
 
 
-def speeds(bounds: dict[str, float]) -> None:
+def speeds(bounds: dict[str, float]) -> Iterator[tuple[str, object, str]]:
     peers = [sz3.prepare(values, Bounds(bounds[name], 0)) for name, values in FIELDS.items()]
     options = {name: PackOptions(abs_tol=bounds[name], codec="predictive").packing() for name in FIELDS}
     ours = [partial(lambda v, o: pack_into(io.BytesIO().write, v, o), FIELDS[name], options[name]) for name in FIELDS]
-    print(f"  compression speed over SZ3's: {speedup(over_all(ours), over_all([peer.compress for peer in peers]))}")
+    theirs = [peer.compress for peer in peers]
+    yield "`predictive`: compression speed over SZ3's", speedup(over_all(ours), over_all(theirs)), "2.5"
     ours = [partial(unpack, pack(values, abs_tol=bounds[name], codec="predictive")) for name, values in FIELDS.items()]
     theirs = [partial(peer.decompress, peer.compress()) for peer in peers]
-    print(f"  decompression speed over SZ3's: {speedup(over_all(ours), over_all(theirs))}")
+    yield "The same, decompression", speedup(over_all(ours), over_all(theirs)), "2"
 
 
-for share in (1e-2, 1e-3, 1e-4):
-    print(f"At 1e{math.log10(share):.0f} of the range")
-    for part in sys.argv[1:] or ("factors", "speeds"):
-        globals()[part]({name: share * float(np.ptp(values.astype("f8"))) for name, values in FIELDS.items()})
+def at(share: float) -> list[tuple[str, object, str]]:
+    bounds = {name: share * float(np.ptp(values.astype("f8"))) for name, values in FIELDS.items()}
+    return [*factors(bounds), *speeds(bounds)]
+
+
+print_figures(
+    (own[0][0], "; ".join(str(figure) for _, figure, _ in own), own[0][2])
+    for own in zip(*map(at, (1e-2, 1e-3, 1e-4)), strict=True)
+)

@@ -11,6 +11,7 @@ from pathlib import Path
 import netCDF4
 import numpy as np
 import psutil
+from pairs import print_figures
 
 SHAPE = (250, 1000, 1000)
 SIZE = 4 * np.prod(SHAPE)
@@ -34,14 +35,18 @@ def shared_fairly(process: psutil.Process) -> int:
     return total
 
 
+def memory_of(codec: str, path: Path) -> tuple[str, str, str]:
+    options = ["--range-tol", "1e-3", "--codec", codec, "--no-guarantee", "--samples", "3", "--format", "jsonl"]
+    command = [sys.executable, "-m", "postmoore", "compress", "eval", path, *options]
+    process, peak = psutil.Popen(command, stdout=subprocess.PIPE), 0
+    while process.poll() is None:
+        peak = max(peak, shared_fairly(process))
+        time.sleep(0.05)
+    own = json.loads(process.stdout.read())["metrics"]["peak_memory_bytes"]
+    figure = f"{(peak - own) / SIZE:.1f} times the variable; {peak / SIZE:.1f} in all"
+    return f"Memory of `eval` on a variable of 1 GB, beyond that of `{codec}` itself", figure, "at most 5"
+
+
 with tempfile.TemporaryDirectory() as folder:
-    write_field(Path(folder) / "large.nc")
-    for codec in ("lz4", "zfp", "sz3"):
-        options = ["--range-tol", "1e-3", "--codec", codec, "--samples", "3", "--format", "jsonl"]
-        command = [sys.executable, "-m", "postmoore", "compress", "eval", f"{folder}/large.nc", *options]
-        process, peak = psutil.Popen(command, stdout=subprocess.PIPE), 0
-        while process.poll() is None:
-            peak = max(peak, shared_fairly(process))
-            time.sleep(0.05)
-        own = json.loads(process.stdout.read())["metrics"]["peak_memory_bytes"]
-        print(f"{codec}: {peak / SIZE:.2f} times the variable in all, {(peak - own) / SIZE:.2f} beyond the codec's own")
+    write_field(path := Path(folder) / "large.nc")
+    print_figures(memory_of(codec, path) for codec in ("lz4", "zfp", "sz3"))

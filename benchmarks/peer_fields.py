@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from pairs import lacks_peer
 
 from postmoore.compress.field import Array
 from postmoore.compress.readers import open_fields, select
 from postmoore.compress.source import ReadOptions
 
-FOLDER = Path(__file__).parent.parent.parent / "shared" / "data" / "fields"
+_FOLDER = Path(__file__).parent.parent.parent / "shared" / "data" / "fields"
 
 # The predictive codec's constants were tuned on these four only.
 TUNED_ON = ("vorticity", "femm", "theta", "stageiv")
@@ -27,10 +28,14 @@ _FIELDS = {
 }
 
 
+def fields_folder() -> Path:
+    return _FOLDER if _FOLDER.is_dir() else lacks_peer("the real fields in ../shared/data/fields")
+
+
 def peer_fields() -> Iterator[tuple[str, Array]]:
     """Land is set to the mean of the sea, so that no codec has to deal with missing points."""
     for file, variable in _FIELDS.items():
-        path = FOLDER / file
+        path = fields_folder() / file
         options = ReadOptions() if variable else ReadOptions(shape=path.stem.partition("_")[2])
         with open_fields(path, options) as fields:
             values, missing = select(fields, variable, path)[0].read_all()

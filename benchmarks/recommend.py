@@ -1,14 +1,13 @@
-"""`compress recommend` on the real files: against an exhaustive search, and against what `apply` then writes.
+"""`compress recommend` on the real files: against an exhaustive search, and against what `apply` then writes."""
 
-The arguments are --readers and the files. With `filters`, the exhaustive search takes minutes for each variable.
-"""
-
-import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from peer_fields import FOLDER
+import xarray
+from pairs import print_figures
+from peer_fields import fields_folder
 
 from postmoore.compress.archive.apply import apply_file
 from postmoore.compress.archive.listing import array_files
@@ -16,38 +15,78 @@ from postmoore.compress.archive.plan import codecs_for, read_plan
 from postmoore.compress.recommend.experiment import RecommendParams
 from postmoore.compress.recommend.ladders import ladders
 from postmoore.compress.recommend.run import recommend
-from postmoore.compress.recommend.sample import catalogue, pieces_of
+from postmoore.compress.recommend.sample import catalogue, samples
 from postmoore.compress.recommend.search import try_entry
 from postmoore.core.context import Context
+from postmoore.core.records import Result
 from postmoore.core.targets import build_target
 
-readers, random = (sys.argv[1:] or ["stock"])[0], np.random.default_rng(0)
-codecs, excess, misses, trials, sizes = codecs_for(readers, "netcdf"), [], [], [], []
-for path in array_files([FOLDER / name for name in sys.argv[2:]] or [FOLDER]):
-    params = RecommendParams(files=[path], readers=readers)
+Rows = Iterator[tuple[str, object, str]]
+
+# With filters, an exhaustive search tries some 400 settings of each variable.
+FOR_FILTERS = ("a1b_north_america.nc", "theta_colpex.nc", "bcsd_obs_1999.nc", "storm_temperature.cdf")
+
+
+def chosen_and_written(params: RecommendParams) -> tuple[list[Result], dict[str, float], int]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        *rows, total = recommend(params, Context(build_target("local", {}), folder, seed=0))
-        apply_file(path, folder / path.name, read_plan(folder / "plan.yaml"), params)
-        written = (folder / path.name).stat().st_size
-    misses.append(abs(total.metrics["predicted_bytes"] / written - 1))
-    sizes.append((path.stat().st_size, written, total.metrics["lossless_bytes"]))
-    names = catalogue([path], params, random).names
-    for row in (row for row in rows if "trials" in row.metrics):
-        (pieces,) = pieces_of(row.params["variable"], names[row.params["variable"]], 1e12, params, random)
-        every = (
-            try_entry(e, pieces, codecs, params) for own in ladders(pieces, codecs, params, True).values() for e in own
-        )
-        best = max([row.metrics["lossless_factor"], *(trial.factor for trial in every if not trial.failed)])
-        excess.append(best / row.metrics["compression_factor"] - 1)
-        trials.append(row.metrics["trials"])
-        print(path.name, row.params["variable"], f"{excess[-1]:.2%}", f"{misses[-1]:.2%}", file=sys.stderr)
+        *rows, total = recommend(params, Context(build_target("local", {}), folder, seed=params.seed))
+        plan, files = read_plan(folder / "plan.yaml"), array_files(params.files)
+        written = sum(apply_file(path, folder / path.name, plan, params)["output_bytes"] for path in files)
+    return rows, total.metrics, written
 
-before, after, lossless = np.sum(sizes, axis=0)
-print("| What | Figure | Target |\n|---|---|---|")
-print(
-    f"| `recommend --readers {readers}`: size above an exhaustive search's, the worst of {len(excess)} real variables "
-    f"| {max(excess):.1%}, with at most {max(trials)} trials of a codec | 5%, with 12 |"
+
+def best_factors(params: RecommendParams, names: list[str]) -> Iterator[float]:
+    """Of every setting on every ladder."""
+    random, codecs = np.random.default_rng(0), codecs_for(params.readers, "netcdf")
+    found = dict(samples(catalogue(params.files, params, random), 1e12, params, random))
+    for (pieces,) in map(found.get, names):
+        entries = [entry for own in ladders(pieces, codecs, params, True).values() for entry in own]
+        trials = (try_entry(entry, pieces, codecs, params) for entry in entries)
+        yield max((trial.factor for trial in trials if not trial.failed), default=0)
+
+
+def whole_files(readers: str, files: list[Path]) -> Rows:
+    excess, trials, misses, sizes = [], [], [], []
+    for path in files:
+        rows, total, written = chosen_and_written(params := RecommendParams(files=[path], readers=readers))
+        misses.append(abs(total["predicted_bytes"] / written - 1))
+        sizes.append((total["disk_bytes"], written, total["lossless_bytes"]))
+        rows = [row for row in rows if "trials" in row.metrics]
+        for row, best in zip(rows, best_factors(params, [row.params["variable"] for row in rows]), strict=True):
+            excess.append(max(0, best / row.metrics["compression_factor"] - 1))
+            trials.append(row.metrics["trials"])
+    before, after, lossless = np.sum(sizes, axis=0)
+    what = f"`--readers {readers}`: size above an exhaustive search's, the worst of {len(excess)} variables"
+    yield what, f"{max(excess):.1%}, with at most {max(trials)} trials of a codec", "5%, with 12"
+    yield f"Its predicted size against the written one, the worst of {len(files)} files", f"{max(misses):.1%}", "5%"
+    yield (
+        "Its saving on them, with the four tests",
+        f"{1 - after / before:.0%}; lossless {1 - lossless / before:.0%}",
+        "",
+    )
+
+
+def sampled(name: str, steps: int, seeds: int = 10) -> Rows:
+    """A real series, cut into files, of which a third may be read."""
+    series, misses, held = xarray.load_dataset(fields_folder() / name, decode_cf=False), [], 0
+    with tempfile.TemporaryDirectory() as folder:
+        for start in (starts := range(0, series.sizes["time"], steps)):
+            series.isel(time=slice(start, start + steps)).to_netcdf(Path(folder) / f"{start}.nc")
+        for seed in range(seeds):
+            params = RecommendParams(files=[folder], read_budget=series.nbytes // 3, seed=seed)
+            _, total, written = chosen_and_written(params)
+            misses.append(abs(total["predicted_bytes"] / written - 1))
+            held += total["disk_factor_lower"] <= total["disk_bytes"] / written <= total["disk_factor_upper"]
+    what = f"Predicted size from a third of `{name}` in {len(starts)} files, the worst of {seeds} seeds"
+    yield what, f"{max(misses):.1%}; {held} intervals held the factor", "5%"
+
+
+print_figures(
+    [
+        *whole_files("stock", array_files([fields_folder()])),
+        *whole_files("filters", [fields_folder() / name for name in FOR_FILTERS]),
+        *sampled("a1b_north_america.nc", 4),
+        *sampled("ostia_sst.nc", 1),
+    ]
 )
-print(f"| Its predicted size against the written one, the worst of {len(misses)} real files | {max(misses):.1%} | 5% |")
-print(f"| Its saving on them, with the four tests | {1 - after / before:.0%}; lossless {1 - lossless / before:.0%} | |")

@@ -4,8 +4,8 @@ import warnings
 from functools import partial
 
 import numpy as np
-from pairs import speedup
-from peer_fields import FOLDER, peer_fields
+from pairs import print_figures, speedup
+from peer_fields import fields_folder, peer_fields
 from scipy import signal, stats
 from scipy.cluster.vq import kmeans2
 from skimage.metrics import structural_similarity
@@ -49,28 +49,38 @@ def peers(timeline, original, returned):
         kmeans2(values.ravel(), centres, iter=20, minit="matrix")
 
 
-print("| What | Figure | Target |\n|---|---|---|")
-for file, name in (("a1b_north_america.nc", "air_temperature"), ("theta_colpex.nc", "air_potential_temperature")):
-    with open_fields(FOLDER / file, ReadOptions()) as fields:
-        timeline, original = timeline_of(fields[name], fields, None), fields[name].read_all()
-    case = (timeline, original, np.round(original.values * 32) / 32)
-    gain = speedup(partial(ours, *case), partial(peers, *case))
-    shape = "x".join(map(str, original.values.shape))
-    print(f"| All quality metrics, times faster than from SciPy and scikit-image, {shape} | {gain} | above 1 |")
+def metrics():
+    for file, name in (("a1b_north_america.nc", "air_temperature"), ("theta_colpex.nc", "air_potential_temperature")):
+        with open_fields(fields_folder() / file, ReadOptions()) as fields:
+            timeline, original = timeline_of(fields[name], fields, None), fields[name].read_all()
+        case, shape = (timeline, original, np.round(original.values * 32) / 32), "x".join(map(str, fields[name].shape))
+        gain = speedup(partial(ours, *case), partial(peers, *case))
+        yield f"All quality metrics on {shape}: times faster than SciPy and scikit-image", gain, "above 1"
 
-for dtype, split in (("f8", (2, 1, 1, 4)), ("f8", (2, 1, 1, 1, 1, 1, 1)), ("f4", (2, 1, 1))):
-    values = np.random.default_rng(0).standard_normal(2**28 // sum(split), dtype)
-    words, widths = values.view(f"u{values.itemsize}"), widths_of(split, sum(split))
-    cut, back = np.ones(values.nbytes, np.uint8), np.ones_like(words)
-    copy = partial(np.copyto, back, words)
-    apart = speedup(partial(planes.split_planes, words, widths, cut), copy)
-    together = speedup(partial(planes.join_planes, cut, widths, back), copy)
-    what = f"{values.dtype} as {','.join(map(str, split))}, 256 MiB in memory ({2**28 / apart.top / 1e9:.1f} GB/s)"
-    print(f"| Byte planes against memcpy, {what} | split {apart}, reassembly {together} | 0.5 |")
 
-doubles = np.concatenate([own.ravel() for _, own in peer_fields() if own.dtype == "f8"])
-for kept, published in ((2, "1.02% to 1.08%"), (3, "0.00415% to 0.00424%"), (4, "1.62e-5% to 1.66e-5%")):
-    widths, back = widths_of([kept], kept), np.empty_like(doubles)
-    join_values(split_values(doubles, None, widths)[0], widths, [], back)
-    median = np.nanmedian(abs(back / doubles - 1))
-    print(f"| Median error of {kept} bytes, on the real float64 fields | {100 * median:.3g}% | Jenkins: {published} |")
+def plane_speeds():
+    for dtype, split in (("f8", (2, 1, 1, 4)), ("f8", (2, 1, 1, 1, 1, 1, 1)), ("f4", (2, 1, 1))):
+        values = np.random.default_rng(0).standard_normal(2**28 // sum(split), dtype)
+        words, widths = values.view(f"u{values.itemsize}"), widths_of(split, sum(split))
+        cut, back = np.ones(values.nbytes, np.uint8), np.ones_like(words)
+        copy = partial(np.copyto, back, words)
+        apart = speedup(partial(planes.split_planes, words, widths, cut), copy, pairs=31)
+        together = speedup(partial(planes.join_planes, cut, widths, back), copy, pairs=31)
+        what = f"{values.dtype} as {','.join(map(str, split))} against memcpy ({2**28 / apart.top / 1e9:.1f} GB/s)"
+        yield f"Byte planes, 256 MiB of {what}", f"split {apart}, reassembly {together}", "0.5"
+
+
+def plane_errors():
+    doubles = np.concatenate([own.ravel() for _, own in peer_fields() if own.dtype == "f8"])
+    for kept, published in ((2, "1.02% to 1.08%"), (3, "0.00415% to 0.00424%"), (4, "1.62e-5% to 1.66e-5%")):
+        widths, back = widths_of([kept], kept), np.empty_like(doubles)
+        join_values(split_values(doubles, None, widths)[0], widths, [], back)
+        median = np.nanmedian(abs(back / doubles - 1))
+        yield (
+            f"Median error of {kept} bytes, on the real float64 fields",
+            f"{100 * median:.3g}%",
+            f"Jenkins: {published}",
+        )
+
+
+print_figures([*metrics(), *plane_speeds(), *plane_errors()])

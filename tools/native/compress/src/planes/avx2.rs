@@ -5,6 +5,10 @@ use std::arch::x86_64::*;
 use super::{Plane, Word};
 
 const GROUP: usize = 32;
+/// Groups that go to one plane before the next, so that each cache line is filled at one go.
+const BLOCK: usize = 8;
+/// In bytes. The processor's own prefetcher loses track of this many streams.
+const AHEAD: usize = 2048;
 
 #[inline]
 #[target_feature(enable = "avx2")]
@@ -20,6 +24,13 @@ fn store<T: Copy, const N: usize>(items: &mut [T], vectors: [__m256i; N]) {
     assert!(size_of_val(items) >= 32 * N);
     // SAFETY: there is room, and the callers' items are integers, for which any bits will do.
     unsafe { items.as_mut_ptr().cast::<[__m256i; N]>().write_unaligned(vectors) }
+}
+
+/// Only a hint, so it may point beyond the items.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn fetch_ahead<T>(items: &[T], bytes: usize) {
+    _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().cast::<i8>().wrapping_add(bytes));
 }
 
 /// Both shifts give zero for a count that is negative, or 32 and more.
@@ -55,37 +66,46 @@ fn is_not_normal<W: Word>(upper: __m256i) -> __m256i {
 pub(super) fn split<W: Word>(words: &[W], planes: &[Plane], bytes: &mut [u8]) -> (usize, bool) {
     let (zero, mantissa) = (_mm256_setzero_si256(), _mm256_set1_epi32(!(W::EXPONENT >> 32) as i32 & i32::MAX));
     let mut odd = zero;
-    for (number, group) in words.as_chunks::<GROUP>().0.iter().enumerate() {
-        let (mut upper, mut lower) = (load::<W, 4>(group), [zero; 4]);
-        for at in 0..4 {
-            if size_of::<W>() == 8 {
-                let [first, second] = load(&group[8 * at..]);
-                let (first, second) = (_mm256_castsi256_ps(first), _mm256_castsi256_ps(second));
-                upper[at] = across(_mm256_castps_si256(_mm256_shuffle_ps::<0b11_01_11_01>(first, second)));
-                lower[at] = across(_mm256_castps_si256(_mm256_shuffle_ps::<0b10_00_10_00>(first, second)));
+    let (mut uppers, mut lowers) = ([[zero; 4]; BLOCK], [[zero; 4]; BLOCK]);
+    for (number, block) in words.as_chunks::<GROUP>().0.chunks(BLOCK).enumerate() {
+        for ((group, upper), lower) in block.iter().zip(&mut uppers).zip(&mut lowers) {
+            for line in (0..size_of_val(group)).step_by(64) {
+                fetch_ahead(group, line + AHEAD);
             }
-            let fraction = _mm256_or_si256(_mm256_and_si256(upper[at], mantissa), lower[at]);
-            odd = _mm256_or_si256(odd, _mm256_and_si256(is_not_normal::<W>(upper[at]), fraction));
+            *upper = load(group);
+            for at in 0..4 {
+                if size_of::<W>() == 8 {
+                    let [first, second] = load(&group[8 * at..]);
+                    let (first, second) = (_mm256_castsi256_ps(first), _mm256_castsi256_ps(second));
+                    upper[at] = across(_mm256_castps_si256(_mm256_shuffle_ps::<0b11_01_11_01>(first, second)));
+                    lower[at] = across(_mm256_castps_si256(_mm256_shuffle_ps::<0b10_00_10_00>(first, second)));
+                }
+                let fraction = _mm256_or_si256(_mm256_and_si256(upper[at], mantissa), lower[at]);
+                odd = _mm256_or_si256(odd, _mm256_and_si256(is_not_normal::<W>(upper[at]), fraction));
+            }
         }
         for &Plane { start, width, above } in planes {
-            let (place, bits) = (&mut bytes[start + number * GROUP * width..], 8 * width as i32);
-            let mut parts = [zero; 4];
-            for at in 0..4 {
-                let top = if above >= 32 {
-                    up(lower[at], above - 32)
-                } else {
-                    _mm256_or_si256(up(upper[at], above), down(lower[at], 32 - above))
-                };
-                parts[at] = down(top, 32 - bits);
-            }
-            let [a, b, c, d] = parts;
-            match width {
-                1 => {
-                    let packed = _mm256_packus_epi16(_mm256_packus_epi32(a, b), _mm256_packus_epi32(c, d));
-                    store(place, [_mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))]);
+            let places = &mut bytes[start + number * BLOCK * GROUP * width..][..block.len() * GROUP * width];
+            for ((place, upper), lower) in places.chunks_exact_mut(GROUP * width).zip(&uppers).zip(&lowers) {
+                fetch_ahead(place, AHEAD / 4);
+                let mut parts = [zero; 4];
+                for at in 0..4 {
+                    let top = if above >= 32 {
+                        up(lower[at], above - 32)
+                    } else {
+                        _mm256_or_si256(up(upper[at], above), down(lower[at], 32 - above))
+                    };
+                    parts[at] = down(top, 32 - 8 * width as i32);
                 }
-                2 => store(place, [across(_mm256_packus_epi32(a, b)), across(_mm256_packus_epi32(c, d))]),
-                _ => store(place, [a, b, c, d]),
+                let [a, b, c, d] = parts;
+                match width {
+                    1 => {
+                        let packed = _mm256_packus_epi16(_mm256_packus_epi32(a, b), _mm256_packus_epi32(c, d));
+                        store(place, [_mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))]);
+                    }
+                    2 => store(place, [across(_mm256_packus_epi32(a, b)), across(_mm256_packus_epi32(c, d))]),
+                    _ => store(place, [a, b, c, d]),
+                }
             }
         }
     }
@@ -123,7 +143,9 @@ pub(super) fn join<W: Word>(bytes: &[u8], planes: &[Plane], midpoint: u64, words
     for (number, group) in words.as_chunks_mut::<GROUP>().0.iter_mut().enumerate() {
         let (mut upper, mut lower) = ([_mm256_setzero_si256(); 4], [_mm256_setzero_si256(); 4]);
         for &Plane { start, width, above } in planes {
-            let own = tops(&bytes[start + number * GROUP * width..], width);
+            let place = &bytes[start + number * GROUP * width..];
+            fetch_ahead(place, AHEAD / 4);
+            let own = tops(place, width);
             for at in 0..4 {
                 if above >= 32 {
                     lower[at] = _mm256_or_si256(lower[at], down(own[at], above - 32));

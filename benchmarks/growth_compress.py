@@ -1,0 +1,62 @@
+"""Time and memory of the compression commands, at a usual size and at ten times it."""
+
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import netCDF4
+import numpy as np
+from pairs import measured, print_figures
+
+RANDOM = np.random.default_rng(0)
+
+
+def write_netcdf(path: Path, steps: int, edge: int, variables: int = 1) -> None:
+    with netCDF4.Dataset(path, "w") as file:
+        axes = [file.createDimension(*axis) for axis in (("time", steps), ("y", edge), ("x", edge))]
+        for variable in [file.createVariable(f"v{number}", "f4", axes) for number in range(variables)]:
+            for step in range(steps):
+                variable[step] = 280 + RANDOM.normal(0, 10 / edge, (edge, edge)).cumsum(0).cumsum(1)
+
+
+def write_tree(folder: Path, files: int) -> None:
+    folder.mkdir()
+    for number in range(files):
+        write_netcdf(folder / f"{number}.nc", 2, 64, variables=2)
+
+
+def write_csv(path: Path, rows: int) -> None:
+    np.savetxt(path, RANDOM.normal(size=(rows, 10)).cumsum(0), fmt="%.5f", delimiter=",")
+
+
+def grown(what: str, name: str, write: Callable[[Path, int], None], *commands: str) -> Iterator[tuple[str, str, str]]:
+    costs = []
+    for times in (1, 10):
+        with tempfile.TemporaryDirectory() as folder:
+            write(Path(folder) / name, times)
+            lines = [[sys.executable, "-m", "postmoore", "compress", *line.split()] for line in commands]
+            costs.append([measured(line, Path(folder)) for line in lines])
+    for command, usual, large in zip(commands, *costs, strict=True):
+        yield f"`compress {command.split()[0]}`, {what}", f"{usual}; {large}", "at most ten times"
+
+
+def archive(name: str) -> tuple[str, str]:
+    return f"recommend {name} -o plan.yaml", f"apply {name} --plan plan.yaml -o small-{name}"
+
+
+ONE = (
+    "eval a.nc --abs-tol 0.01 --codec predictive --no-science",
+    "pack a.nc a.pmz --abs-tol 0.01",
+    "unpack a.pmz b.nc",
+)
+ONE += ("split a.nc a.pmp", "join a.pmp a.npy --bytes 2", *archive("a.nc"))
+
+print_figures(
+    [
+        *grown("a variable of 20 MiB", "a.nc", lambda path, n: write_netcdf(path, 20 * n, 512), *ONE),
+        *grown("100 variables", "a.nc", lambda path, n: write_netcdf(path, 1, 48, 100 * n), *archive("a.nc")),
+        *grown("50 files", "tree", lambda path, n: write_tree(path, 50 * n), *archive("tree")),
+        *grown("300,000 CSV cells", "a.csv", lambda path, n: write_csv(path, 30_000 * n), "pack a.csv a.pmz --bits 9"),
+    ]
+)
