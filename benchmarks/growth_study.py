@@ -1,4 +1,4 @@
-"""Time and memory of a study, the collectives' readers and models, and a vendor's table, at ten times the usual size."""
+"""Time and memory of a study, the collectives' readers and model, and a vendor's table, at ten times their size."""
 
 import json
 from pathlib import Path

@@ -97,11 +97,13 @@ def test_every_tool_in_its_image_equals_the_native_run(tmp_path):
             assert record.metrics["peak_memory_bytes"] > 0
         if record.kind == "collectives.run":
             assert record.labels["node_list"] == "n[1-2]"
+        if record.kind == "node.describe":
+            assert record.metrics["allowed_cpus"] == twin.metrics["allowed_cpus"] > 1
     assert compared == set(study["experiments"])
 
 
 def test_a_command_in_its_own_image_is_measured_inside_on_every_node(tmp_path):
-    """The image is Debian alone: it has neither postmoore nor any of its packages."""
+    """The image has a shell and four programs, and no Python."""
     write(
         tmp_path / "study.yaml",
         """
@@ -112,17 +114,21 @@ def test_a_command_in_its_own_image_is_measured_inside_on_every_node(tmp_path):
             targets: old
             image: own.sif
             nodes: 2
-            run: [sh, -c, 'ls -d /.singularity.d; head -c 200M /dev/zero | tail -c 100M | sha256sum']
+            run: [sh, -c, 'ls -d /.singularity.d; dd if=/dev/zero bs=100M count=4 | sha256sum']
             sanity: singularity
             samples: 1
           idle: {kind: command, targets: old, image: own.sif, run: 'true'}
         """,
     )
-    (tmp_path / "own.sif").symlink_to(IMAGES / "debian.sif")
+    programs = [f"/bin/{name}" for name in ("sh", "ls", "dd", "sha256sum", "true")]
+    (root := tmp_path / "root").mkdir()
+    libraries = {word for word in output_of("ldd", *programs).split() if word.startswith("/") and ".so" in word}
+    output_of("cp", "--parents", "--dereference", *programs, *libraries, root)
+    output_of("apptainer", "build", tmp_path / "own.sif", root)
     allocation = ["salloc", "--partition=old", "--nodes=2", "--exclusive"]
     subprocess.run([*allocation, BIN / "postmoore", "run", "-o", "out"], cwd=tmp_path, check=True)
     busy, idle = read_run(tmp_path / "out").records
-    assert busy.provenance["image"] == digest_of(IMAGES / "debian.sif")
+    assert busy.provenance["image"] == digest_of(tmp_path / "own.sif")
     assert (busy.labels["nodes_used"], busy.metrics["cpu_s"] > 0.1) == (2, True)
     assert 100 * 2**20 < busy.metrics["peak_memory_bytes"] < 120 * 2**20
     assert idle.metrics["peak_memory_bytes"] < 4 * 2**20

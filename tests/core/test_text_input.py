@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from postmoore.core.delimited import read_delimited
 from postmoore.core.errors import InputError
+from postmoore.core.files import locate_input
 from postmoore.core.text import read_text
 from postmoore.core.yamlfile import read_yaml
 
@@ -104,3 +105,9 @@ def test_a_gap_in_the_first_row_is_data(tmp_path):
 @given(st.lists(st.lists(st.floats(allow_nan=False), min_size=3, max_size=3), min_size=1), st.sampled_from(",;\t "))
 def test_any_numbers_survive(tmp_path, rows, separator):
     assert table_of(tmp_path, "\n".join(separator.join(map(repr, row)) for row in rows)) == (None, rows)
+
+
+def test_a_broken_link_is_named_as_one(tmp_path):
+    (tmp_path / "data.csv").symlink_to("moved.csv")
+    with pytest.raises(InputError, match=r"is a link to moved\.csv, which does not exist"):
+        locate_input(tmp_path / "data.csv")

@@ -13,7 +13,7 @@ from postmoore.external.command import readings
 from postmoore.external.command.experiment import specialise
 from postmoore.external.command.params import CommandParams, Reading
 from postmoore.external.command.scaling import add_scaling
-from postmoore.external.command.usage import Usage, metrics_of
+from postmoore.external.command.usage import Usage, install_meter, metrics_of, take_usage
 from postmoore.study.axes import as_typed
 from runs import record
 from support import (
@@ -78,6 +78,14 @@ def test_time_and_memory_are_the_programs_own(call):
     assert small.metrics["cpu_s"] < 0.1 <= small.metrics["wall_s"]
     (large,) = call("command", run=[sys.executable, "-S", "-c", "b'x' * 2**27"], **ONCE)
     assert 2**27 < large.metrics["peak_memory_bytes"] < 2**27 + 2**24
+
+
+def test_what_ran_before_the_meter_in_its_process_is_not_counted(tmp_path):
+    """As Apptainer does: it runs helpers, and then becomes the program."""
+    script = 'dd if=/dev/zero bs=64M count=1 status=none | sha256sum; exec "$@"'
+    subprocess.run(["sh", "-c", script, "sh", *install_meter(tmp_path), "true"], check=True)
+    (usage,) = take_usage(tmp_path)
+    assert usage.peak_bytes < 2**22 and usage.cpu_s < 0.02
 
 
 def test_energy_counts_once_for_each_machine_or_not_at_all():

@@ -3,7 +3,7 @@
 use std::env;
 use std::process::Command;
 
-use postmoore_meter::SOURCES;
+const SOURCES: &str = "../meter/src";
 
 fn main() {
     println!("cargo::rerun-if-changed={SOURCES}");

@@ -60,6 +60,8 @@ def locate_input(name: object) -> Path:
     base, _, rest = _split_base(name)
     path = base / rest
     if not exists(path):
+        if os.path.islink(path):  # noqa: PTH114 (Path's raises for a name that is too long)
+            raise InputError(f"'{name}' is a link to {path.readlink()}, which does not exist")
         neighbours = (
             sorted(entry.name for entry in path.parent.iterdir())
             if exists(path.parent) and path.parent.is_dir()

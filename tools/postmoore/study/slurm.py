@@ -52,6 +52,9 @@ def plugin_resources(host: Host, needs: Resources, minutes: int, timed: bool) ->
     """The same request, as the resources that Snakemake's Slurm plugin knows."""
     extra = [*node_options(host), *(["--exclusive"] if timed else []), *host.slurm_args]
     extra += [f"--reservation={host.reservation}"] if host.reservation else []
+    # With `mpi`, the plugin starts the runner once and leaves the ranks, or all the node's CPUs, to it.
+    # It then insists on two tasks, which cost nothing more on a node that the job has to itself.
+    tasks = max(needs.ranks or 1, 2 if needs.whole_node else 1)
     resources = {
         "slurm_partition": host.partition,
         "slurm_account": host.account,
@@ -60,10 +63,9 @@ def plugin_resources(host: Host, needs: Resources, minutes: int, timed: bool) ->
         "slurm_extra": shlex.join(extra),
         "runtime": minutes,
         "nodes": needs.nodes,
-        "tasks": needs.ranks or 1,
+        "tasks": tasks,
         "cpus_per_task": needs.threads,
-        # With `mpi`, the plugin starts the runner once and leaves the ranks, or all the node's CPUs, to it.
-        "mpi": "srun" if (needs.ranks or 1) > 1 or needs.whole_node else None,
+        "mpi": "srun" if tasks > 1 else None,
     }
     # Zero leaves the memory to the site's default, where Snakemake would guess 1 GB.
     return {name: value for name, value in resources.items() if value} | {

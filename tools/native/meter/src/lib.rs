@@ -1,3 +1,1 @@
-//! Tells python/build.rs where the meter's source is. Being its dependency also brings that source into the sdist.
-
-pub const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src");
+//! Empty: python/build.rs depends on this library only to bring the meter's source into the sdist.

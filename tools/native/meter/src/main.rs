@@ -10,14 +10,13 @@ use std::ffi::{c_int, c_long};
 use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, exit};
+use std::process::{Child, Command, ExitStatus, exit};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant, SystemTime};
 use std::{env, fs, thread};
 
 /// Far less than the minutes after which an energy counter starts again from zero.
 const ENERGY_INTERVAL: Duration = Duration::from_secs(5);
-const RUSAGE_CHILDREN: c_int = -1;
 
 #[repr(C)]
 #[derive(Default)]
@@ -29,7 +28,7 @@ struct Usage {
 }
 
 unsafe extern "C" {
-    fn getrusage(who: c_int, usage: *mut Usage) -> c_int;
+    fn wait4(pid: c_int, status: *mut c_int, options: c_int, usage: *mut Usage) -> c_int;
 }
 
 fn main() {
@@ -39,7 +38,7 @@ fn main() {
     };
     let mut counters = energy::Counters::find(Path::new("/sys"));
     let start = Instant::now();
-    let mut child = Command::new(&program)
+    let child = Command::new(&program)
         .args(arguments)
         .spawn()
         .unwrap_or_else(|error| fail(127, &format!("{} cannot be started: {error}", program.to_string_lossy())));
@@ -51,21 +50,28 @@ fn main() {
         counters.update();
         counters.joules()
     });
-    let status = child.wait().unwrap_or_else(|error| fail(1, &error.to_string()));
+    let (status, usage) = wait_for(child).unwrap_or_else(|error| fail(1, &error.to_string()));
     let wall_s = start.elapsed().as_secs_f64();
     drop(end);
     let status = status.code().unwrap_or_else(|| -status.signal().unwrap_or(1));
-    let report = report(status, wall_s, watcher.join().ok().flatten());
+    let report = report(status, wall_s, &usage, watcher.join().ok().flatten());
     if let Err(error) = save(&folder, &report) {
         fail(1, &format!("{} cannot be written: {error}", folder.display()));
     }
     exit(if status < 0 { 128 - status } else { status });
 }
 
-fn report(status: i32, wall_s: f64, joules: Option<f64>) -> String {
-    let mut usage = Usage::default();
-    // SAFETY: `Usage` is laid out as Linux's `struct rusage`.
-    unsafe { getrusage(RUSAGE_CHILDREN, &mut usage) };
+/// The total over all children would include those that Apptainer ran before it became this process.
+fn wait_for(child: Child) -> std::io::Result<(ExitStatus, Usage)> {
+    let (mut status, mut usage) = (0, Usage::default());
+    // SAFETY: `Usage` is laid out as Linux's `struct rusage`. No signal has a handler, so none interrupts the call.
+    match unsafe { wait4(child.id() as c_int, &mut status, 0, &mut usage) } {
+        -1 => Err(std::io::Error::last_os_error()),
+        _ => Ok((ExitStatus::from_raw(status), usage)),
+    }
+}
+
+fn report(status: i32, wall_s: f64, usage: &Usage, joules: Option<f64>) -> String {
     let cpu_s = (usage.user[0] + usage.system[0]) as f64 + (usage.user[1] + usage.system[1]) as f64 * 1e-6;
     let machine = fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
     let node = env::var("SLURMD_NODENAME").unwrap_or_else(|_| machine.clone());
