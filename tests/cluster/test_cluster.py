@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import netCDF4
 import numpy as np
 import psutil
 import pytest
@@ -18,7 +19,7 @@ import yaml
 from postmoore.core.files import digest_of
 from postmoore.core.runfolder import read_run
 from postmoore.study.deploy import image_name
-from support import BIN, ROOT, environment, postmoore, records_in, rows_of, wait_until, write
+from support import BIN, ROOT, environment, postmoore, records_in, rows_of, wait_until, write, write_weather
 
 IMAGES = Path(os.environ.get("POSTMOORE_IMAGES", ""))
 QUICK = ["--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"]
@@ -132,6 +133,34 @@ def test_a_command_in_its_own_image_is_measured_inside_on_every_node(tmp_path):
     assert (busy.labels["nodes_used"], busy.metrics["cpu_s"] > 0.1) == (2, True)
     assert 100 * 2**20 < busy.metrics["peak_memory_bytes"] < 120 * 2**20
     assert idle.metrics["peak_memory_bytes"] < 4 * 2**20
+
+
+def test_an_archive_is_written_in_shards_from_inside_an_image(tmp_path):
+    for number in range(4):
+        write_weather(tmp_path / f"archive/{number % 2}/{number}.nc", seed=number)
+    write(
+        tmp_path / "study/study.yaml",
+        f"""
+        targets:
+          batch: {{host: {{partition: old, image: {IMAGES / "base.sif"}, points_per_job: 1}}}}
+        experiments:
+          plan: {{kind: compress.recommend, targets: batch, files: ../archive}}
+          copy:
+            kind: compress.apply
+            targets: batch
+            file: ../archive
+            plan: {{from: plan}}
+            output: ../small
+            shard: [1/2, 2/2]
+        """,
+    )
+    assert start(tmp_path / "study").wait() == 0
+    assert len({record["provenance"]["job_id"] for record in records_in(tmp_path / "study/out")}) == 3
+    assert len(records_in(tmp_path / "small", "manifest.jsonl")) == 4
+    for source in (tmp_path / "archive").glob("*/*.nc"):
+        copy = tmp_path / "small" / source.relative_to(tmp_path / "archive")
+        with netCDF4.Dataset(source) as old, netCDF4.Dataset(copy) as new:
+            assert 0 < np.abs(new["t"][:] - old["t"][:]).max() < 0.1
 
 
 def test_a_replaced_image_runs_its_points_again_and_a_missing_apptainer_is_named(tmp_path):
