@@ -30,15 +30,18 @@ def write_csv(path: Path, rows: int) -> None:
     np.savetxt(path, RANDOM.normal(size=(rows, 10)).cumsum(0), fmt="%.5f", delimiter=",")
 
 
-def grown(what: str, name: str, write: Callable[[Path, int], None], *commands: str) -> Iterator[tuple[str, str, str]]:
+def grown(
+    what: str, usual: int, name: str, write: Callable[[Path, int], None], *commands: str
+) -> Iterator[tuple[str, str, str]]:
     costs = []
-    for times in (1, 10):
+    for size in (usual, 10 * usual):
         with tempfile.TemporaryDirectory() as folder:
-            write(Path(folder) / name, times)
+            write(Path(folder) / name, size)
             lines = [[sys.executable, "-m", "postmoore", "compress", *line.split()] for line in commands]
             costs.append([measured(line, Path(folder)) for line in lines])
-    for command, usual, large in zip(commands, *costs, strict=True):
-        yield f"`compress {command.split()[0]}`, {what}", f"{usual}; {large}", "at most ten times"
+    for command, small, large in zip(commands, *costs, strict=True):
+        row = f"`compress {command.split()[0]}`, {what}: {usual:,}, then {10 * usual:,}"
+        yield row, f"{small}; then {large}", "at most tenfold"
 
 
 def archive(name: str) -> tuple[str, str]:
@@ -54,9 +57,9 @@ ONE += ("split a.nc a.pmp", "join a.pmp a.npy --bytes 2", *archive("a.nc"))
 
 print_figures(
     [
-        *grown("a variable of 20 MiB", "a.nc", lambda path, n: write_netcdf(path, 20 * n, 512), *ONE),
-        *grown("100 variables", "a.nc", lambda path, n: write_netcdf(path, 1, 48, 100 * n), *archive("a.nc")),
-        *grown("50 files", "tree", lambda path, n: write_tree(path, 50 * n), *archive("tree")),
-        *grown("300,000 CSV cells", "a.csv", lambda path, n: write_csv(path, 30_000 * n), "pack a.csv a.pmz --bits 9"),
+        *grown("MiB of one variable", 20, "a.nc", lambda path, steps: write_netcdf(path, steps, 512), *ONE),
+        *grown("variables", 100, "a.nc", lambda path, count: write_netcdf(path, 1, 48, count), *archive("a.nc")),
+        *grown("files", 50, "tree", write_tree, *archive("tree")),
+        *grown("CSV rows of ten cells", 30_000, "a.csv", write_csv, "pack a.csv a.pmz --bits 9"),
     ]
 )

@@ -1,4 +1,5 @@
 import faulthandler
+import json
 import os
 import signal
 import time
@@ -16,7 +17,7 @@ from postmoore.compress.field import Slab
 from postmoore.compress.quality import Quality
 from postmoore.compress.trial import run_trial
 from postmoore.core.errors import RunError
-from support import postmoore, records_in, rows_of, shared, sources, write
+from support import postmoore, records_in, rows_of, run_here, shared, sources, write
 
 SOME = "predictive,sz3,zfp,sperr,bitround,pcodec,zstd,lz4,blosc"
 
@@ -226,3 +227,15 @@ def test_random_data_gives_the_scil_papers_size_fractions(tmp_path):
     assert len(found) == 8 and found["abstol", "paper", "published"] == 0.190
     assert found["abstol", "here", "measured"] == pytest.approx(0.190, abs=0.005)
     assert "in the paper and here" in (tmp_path / "p" / "report.html").read_text()
+
+    # Neither a tiny variable nor one with a further limit may move the figure.
+    (own,) = [
+        r for r in records_in(tmp_path / "r") if (r["params"]["codec"], r["params"]["range_tol"]) == ("abstol", 0.01)
+    ]
+    poor = {"compressed_bytes": 80, "original_bytes": 80, "compression_factor": 1}
+    others = [own | {"id": "tiny", "metrics": own["metrics"] | poor}]
+    others.append(own | {"id": "tight", "params": own["params"] | {"abs_tol": 1e-9}})
+    others[1]["metrics"] = own["metrics"] | {"compressed_bytes": 400_000, "compression_factor": 1}
+    records = write(tmp_path / "records.jsonl", "".join(json.dumps(row) + "\n" for row in [own, *others]))
+    (ours,) = [row for row in run_here("compress.paper", tmp_path, records=records) if row.origin == "measured"]
+    assert ours.metrics["size_fraction"] == pytest.approx(6 / 32, abs=0.002)

@@ -103,6 +103,8 @@ def test_fields_with_gaps_keep_every_quality(codec, dtype):
         (np.round(116 + np.random.default_rng(1).random(5000), 6), {"abs_tol": 1e-5}),
         (np.random.default_rng(1).uniform(-37, 34, (12,) * 4).astype("f4"), {"abs_tol": 1e-6}),
         (np.float32([5.3, 6.2, 7.3, np.nan]), {"digits": 4}),
+        (np.random.default_rng(1).lognormal(0, 3, 500).astype("f4"), {"digits": 7}),
+        (np.random.default_rng(1).lognormal(0, 3, 500).astype("f4"), {"digits": 9}),
         (np.float32(np.arange(500) * 1e-45), {"rel_tol": 0.01}),
         (np.geomspace(1e-300, 1e300, 500), {"rel_tol": 0.01}),
     ],

@@ -56,6 +56,17 @@ def test_the_written_size_is_predicted(tmp_path, name, output, options):
     assert written(tmp_path, source, output) == pytest.approx(total["predicted_bytes"], rel=0.05)
 
 
+def test_a_variable_in_many_pieces_gets_the_same_answer(tmp_path, monkeypatch):
+    source = write_weather(tmp_path / "a.nc", steps=12)
+    whole = recommend(tmp_path, source, chunks="time=1")["t"]
+    monkeypatch.setattr("postmoore.compress.recommend.sample._PIECE_POINTS", 2400)
+    monkeypatch.setattr("postmoore.compress.recommend.search._CHOOSING_BYTES", 20_000)
+    cut = recommend(tmp_path, source, chunks="time=1")["t"]
+    assert cut.labels == whole.labels
+    for name in ("compression_factor", "lossless_factor", "psnr_db", "pearson", "steps"):
+        assert cut.metrics[name] == pytest.approx(whole.metrics[name])
+
+
 def test_more_able_readers_get_smaller_files(tmp_path):
     source, sizes = write_weather(tmp_path / "a.nc", steps=10, shape=(50, 60)), []
     for readers in ("stock", "filters"):
@@ -169,6 +180,11 @@ def test_the_interval_holds_the_factor_where_large_files_compress_unlike_small_o
     ]
     assert sum(own["disk_factor_lower"] <= truth <= own["disk_factor_upper"] for own in guesses) >= 9
     assert np.mean([1 / own["disk_factor"] for own in guesses]) == pytest.approx(1 / truth, rel=0.08)
+
+
+def test_a_copy_that_would_grow_is_a_warning(tmp_path):
+    np.save(tmp_path / "noise.npy", np.random.default_rng(0).integers(0, 2**32, 2000, "u4"))
+    assert "larger than the input" in recommend(tmp_path, tmp_path / "noise.npy")["(all)"].labels["warning"]
 
 
 def test_neither_the_plan_nor_the_results_go_over_the_input(tmp_path):

@@ -170,6 +170,8 @@ def total_of(found: Forecast, notes: Sequence[str] = ()) -> Result:
         if reach > 1.05:
             notes = [*notes, f"the size is uncertain by {reach - 1:.0%}: four times the --read-budget would halve that"]
     labels = {"note": "; ".join(notes)} if notes else {}
+    if fraction > 1:
+        labels[WARNING] = "the copy would be larger than the input"
     if found.damaged:
         labels[WARNING] = (
             f"{len(found.damaged)} of the files drawn cannot be read, and count as they are: {min(found.damaged)}"

@@ -12,6 +12,7 @@ import numpy as np
 from postmoore.compress.archive.layout import FEWEST_BYTES, chunk_shape, why_exact
 from postmoore.compress.archive.listing import disk_bytes
 from postmoore.compress.field import Array, Field, Index
+from postmoore.compress.quality import Quality
 from postmoore.compress.readers import open_fields
 from postmoore.compress.recommend.experiment import RecommendParams
 from postmoore.compress.science.steps import Timeline, timeline_of
@@ -23,6 +24,8 @@ _MOST_KEPT_OPEN = 32
 
 # A variable that cannot be read whole is sampled in at least this many pieces, if its time steps allow.
 _FEWEST_PIECES = 6
+# Small pieces bound the tests' memory, and a setting that fails is given up at the first.
+_PIECE_POINTS = 2**20
 
 
 @dataclass
@@ -99,9 +102,11 @@ def _points(index: Index) -> int:
     return math.prod(part.stop - part.start for part in index)
 
 
-def _blocks(timeline: Timeline, chunks: tuple[int, ...], share: float, is_whole: bool) -> list[Index]:
-    if is_whole:
-        return list(timeline.blocks(timeline.field.size, chunks))
+def _blocks(timeline: Timeline, chunks: tuple[int, ...], share: float, is_whole: bool, goal: Quality) -> list[Index]:
+    if is_whole:  # a limit that refers to the range needs all of the variable in one piece
+        return list(
+            timeline.blocks(timeline.field.size if goal.range_tol or goal.keep_range else _PIECE_POINTS, chunks)
+        )
     points = int(share / _FEWEST_PIECES / timeline.field.stored_dtype.itemsize)
     aligned = list(timeline.blocks(1, chunks))
     return aligned if _points(aligned[0]) <= points else list(timeline.blocks(points))
@@ -144,7 +149,7 @@ def _pieces_of(
         with opened(path) as fields:
             own, pieces = fields[name], []
             timeline, chunks = timeline_of(own, fields, params.time_dimension), chunk_shape(own, params.chunks)
-            blocks = _blocks(timeline, chunks, share, is_whole)
+            blocks = _blocks(timeline, chunks, share, is_whole, params)
             block_bytes = _points(blocks[0]) * own.stored_dtype.itemsize
             if done and block_bytes > left and not is_whole:
                 return

@@ -25,6 +25,8 @@ MOST_TRIALS = 12
 # Failures that a tighter setting does not mend: a codec meets them near the precision of the values.
 _OF_THE_CODEC = {"bound", "error"}
 _MOST_LOOSER = 4
+# The lossless codec is chosen on about this much of a larger sample.
+_CHOOSING_BYTES = 2**24
 
 
 @dataclass
@@ -48,14 +50,19 @@ class Trial:
             return self.own_size, self.entry
         changes = [{"codec": codec, "shuffle": on} for codec in self.codecs if codec in LEVELS for on in (True, False)]
         entries = [self.entry.model_copy(update=change) for change in changes]
+        stride = math.ceil(sum(piece.stored.nbytes for piece in self.pieces) / _CHOOSING_BYTES)
+        sizes = self._sizes(self.pieces[::stride], entries)
+        best = entries[sizes.index(min(sizes))]
+        rest = [piece for number, piece in enumerate(self.pieces) if number % stride]
+        return min(sizes) + self._sizes(rest, [best])[0], best
+
+    def _sizes(self, pieces: Sequence[Piece], entries: Sequence[Entry]) -> list[int]:
         sizes = [0] * len(entries)
-        for piece in self.pieces:
+        for piece in pieces:
             values = rounder(piece.field, self.entry)(piece.stored)
-            sizes = [
-                size + encode(piece.field, own, piece.chunks, values).size
-                for size, own in zip(sizes, entries, strict=True)
-            ]
-        return min(sizes), entries[sizes.index(min(sizes))]
+            for number, entry in enumerate(entries):
+                sizes[number] += encode(piece.field, entry, piece.chunks, values).size
+        return sizes
 
     @property
     def factor(self) -> float:
