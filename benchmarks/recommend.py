@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +24,8 @@ from postmoore.core.targets import build_target
 
 Rows = Iterator[tuple[str, object, str]]
 
-# With filters, an exhaustive search tries some 400 settings of each variable.
-FOR_FILTERS = ("a1b_north_america.nc", "theta_colpex.nc", "bcsd_obs_1999.nc", "storm_temperature.cdf")
+# With filters, each variable has some 500 settings. Those far tighter than the first that pass are only larger.
+MOST_PASSING = {"stock": None, "filters": 4}
 
 
 def chosen_and_written(params: RecommendParams) -> tuple[list[Result], dict[str, float], int]:
@@ -37,13 +38,15 @@ def chosen_and_written(params: RecommendParams) -> tuple[list[Result], dict[str,
 
 
 def best_factors(params: RecommendParams, names: list[str]) -> Iterator[float]:
-    """Of every setting on every ladder."""
+    """Of every setting on every ladder, from the loosest."""
     random, codecs = np.random.default_rng(0), codecs_for(params.readers, "netcdf")
     found = dict(samples(catalogue(params.files, params, random), 1e12, params, random))
     for (pieces,) in map(found.get, names):
-        entries = [entry for own in ladders(pieces, codecs, params, True).values() for entry in own]
-        trials = (try_entry(entry, pieces, codecs, params) for entry in entries)
-        yield max((trial.factor for trial in trials if not trial.failed), default=0)
+        factors = [0.0]
+        for ladder in ladders(pieces, codecs, params, True).values():
+            trials = (try_entry(entry, pieces, codecs, params) for entry in ladder)
+            factors += islice((trial.factor for trial in trials if not trial.failed), MOST_PASSING[params.readers])
+        yield max(factors)
 
 
 def whole_files(readers: str, files: list[Path]) -> Rows:
@@ -85,7 +88,7 @@ def sampled(name: str, steps: int, seeds: int = 10) -> Rows:
 print_figures(
     [
         *whole_files("stock", array_files([fields_folder()])),
-        *whole_files("filters", [fields_folder() / name for name in FOR_FILTERS]),
+        *whole_files("filters", array_files([fields_folder()])),
         *sampled("a1b_north_america.nc", 4),
         *sampled("ostia_sst.nc", 1),
     ]

@@ -16,7 +16,6 @@ from postmoore.compress.codecs.contract import Unsupported
 from postmoore.compress.isolation import usual_time_limit_s
 from postmoore.compress.readers import detect_format, open_fields
 from postmoore.compress.readers.table import read_table, variables_of
-from postmoore.compress.science.criteria import named_tests
 from postmoore.compress.source import ReadOptions
 from postmoore.compress.staging import write_whole
 from postmoore.core.errors import InputError, RunError
@@ -37,8 +36,7 @@ def apply_file(source: Path, output: Path, plan: Plan, options: ReadOptions) -> 
 
     def write(path: Path) -> dict[str, Any]:
         with open_fields(source, options) as fields:
-            passed = f"passed {', '.join(named_tests(plan.tests))}" if named_tests(plan.tests) else ""
-            layout = {name: _suited(replace(own, verdict=passed)) for name, own in lay_out(fields, plan, kind).items()}
+            layout = {name: _suited(own) for name, own in lay_out(fields, plan, kind).items()}
             return _write_until_sound(Copy(source, source_kind, fields, kind, layout), path, plan)
 
     output.parent.mkdir(parents=True, exist_ok=True)

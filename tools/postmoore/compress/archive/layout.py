@@ -10,6 +10,7 @@ from postmoore.compress.archive.plan import Entry, Plan, codecs_for
 from postmoore.compress.field import Field
 from postmoore.compress.readers import SUFFIXES
 from postmoore.compress.readers.cf import referenced
+from postmoore.compress.science.criteria import named_tests
 from postmoore.compress.skeleton import QUANTIZING
 from postmoore.core.errors import InputError
 
@@ -30,7 +31,7 @@ class Stored:
     entry: Entry
     chunks: tuple[int, ...]
     note: str = ""  # why it is not what the plan says
-    verdict: str = ""  # of the plan's tests
+    verdict: str = ""  # of the plan's tests, as expected until they have run
 
 
 def format_for(source_kind: str, asked: str | None, output: Path | None = None) -> str:
@@ -77,6 +78,7 @@ def is_worth_storing(field: Field) -> bool:
 
 def lay_out(fields: Mapping[str, Field], plan: Plan, kind: str) -> dict[str, Stored]:
     layout, reasons = {}, why_exact(fields)
+    verdict = f"passed {', '.join(named_tests(plan.tests))}" if named_tests(plan.tests) else ""
     for name, field in fields.items():
         key, note = plan.key_for(name), ""
         entry = Entry() if key is None else plan.variables[key]
@@ -92,5 +94,5 @@ def lay_out(fields: Mapping[str, Field], plan: Plan, kind: str) -> dict[str, Sto
             cause = f"the plan gives '{name}' the codec {entry.codec}, which cannot be written as {kind}"
             raise InputError(cause, fix=f"Make the plan with `recommend --to {kind}`, or write another format.")
         field = replace(field, implied_fills=(*field.implied_fills, *(entry.fill or ())))
-        layout[name] = Stored(field, entry, chunk_shape(field, plan.chunks | entry.chunks), note)
+        layout[name] = Stored(field, entry, chunk_shape(field, plan.chunks | entry.chunks), note, verdict)
     return layout

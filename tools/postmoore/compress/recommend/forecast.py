@@ -25,6 +25,8 @@ from postmoore.core.statistics import CONFIDENCE
 
 _FEWEST_DRAWS = 10
 _MOST_DRAWS = 1000
+# What no number of draws removes: real files that were read whole were missed by up to this much.
+_MODEL_ERROR = 0.015
 # Steps of these along the files and within a file cover both evenly, however early the draws end.
 _STRIDES = np.array([0.7548776662466927, 0.5698402909980532])
 
@@ -161,14 +163,17 @@ def total_of(found: Forecast, notes: Sequence[str] = ()) -> Result:
 
         # On the logarithm, as sizes are skewed and never negative.
         error = statistics.stdev(draws) / math.sqrt(len(draws)) / fraction
-        reach = math.exp(float(stdtrit(len(draws) - 1, (1 + CONFIDENCE) / 2)) * error)
+        reach = math.exp(float(stdtrit(len(draws) - 1, (1 + CONFIDENCE) / 2)) * error + _MODEL_ERROR)
         metrics |= {
             "draws": len(draws),
             "disk_factor_lower": 1 / fraction / reach,
             "disk_factor_upper": reach / fraction,
         }
         if reach > 1.05:
-            notes = [*notes, f"the size is uncertain by {reach - 1:.0%}: four times the --read-budget would halve that"]
+            notes = [
+                *notes,
+                f"the size is uncertain by {reach - 1:.0%}: four times the --read-budget would about halve that",
+            ]
     labels = {"note": "; ".join(notes)} if notes else {}
     if fraction > 1:
         labels[WARNING] = "the copy would be larger than the input"
