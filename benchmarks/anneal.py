@@ -10,7 +10,7 @@ from dimod.serialization import coo
 from dwave.cloud.coders import encode_problem_as_qp
 from dwave.cloud.solver import StructuredSolver
 from dwave.cloud.testing.mocks import structured_solver_data
-from pairs import speedup
+from pairs import Ratio, print_figures, speedup
 
 from postmoore.core.targets import TargetLibrary
 from postmoore.quantum.anneal import isa
@@ -22,11 +22,11 @@ from postmoore.quantum.anneal.readers import read_problem
 from postmoore.quantum.anneal.stream import encode
 
 
-def report(what: str, found) -> None:
-    print(f"{what}: {found} times faster, {found.bottom * 1e3:.3g} ms against {found.top * 1e3:.4g} ms", flush=True)
+def figure(found: Ratio) -> str:
+    return f"{found} times faster: {found.bottom * 1e3:,.0f} ms against {found.top * 1e3:,.0f} ms"
 
 
-def reading(folder: Path) -> None:
+def reading(folder: Path) -> Ratio:
     """The lines are in random order, which is the slow case for us."""
     random, path = np.random.default_rng(0), folder / "million.coo"
     table = np.column_stack([random.integers(100_000, size=(10**6, 2)), random.uniform(-1, 1, 10**6)])
@@ -39,10 +39,10 @@ def reading(folder: Path) -> None:
     ours, theirs = read_problem(path), with_dimod()
     spins = random.choice(np.array([-1, 1], np.int8), (1, len(ours.labels)))
     assert np.allclose(ours.objectives(spins), theirs.energies((spins, ours.labels)))
-    report("Reading a million lines", speedup(lambda: read_problem(path), with_dimod))
+    return speedup(lambda: read_problem(path), with_dimod)
 
 
-def encoding() -> None:
+def encoding() -> Ratio:
     """Ours scales, rounds, checks and packs. The client only builds its request, from a solver made of local data."""
     chip, word = chip_of(TargetLibrary(Path.cwd()).load("zephyr-z12")), isa.load("anneal-64")
     problem, random = generate("spin-glass", chip.graph, 0), np.random.default_rng(0)
@@ -54,15 +54,23 @@ def encoding() -> None:
     # Plain dictionaries are the client's fastest input.
     linear = dict(zip(chip.qubits.tolist(), values["linear"].tolist(), strict=True))
     quadratic = dict(zip(map(tuple, chip.listed_couplers.tolist()), values["couplings"].tolist(), strict=True))
-    found = speedup(
+    return speedup(
         lambda: encode(problem, compile_program(problem, embedding, chip, word)),
         lambda: orjson.dumps({"data": encode_problem_as_qp(solver, linear, quadratic)}),
         pairs=41,
     )
-    report("Encoding Z12", found)
 
 
 if __name__ == "__main__":
-    encoding()
     with tempfile.TemporaryDirectory() as temporary:
-        reading(Path(temporary))
+        read = figure(reading(Path(temporary)))
+    print_figures(
+        [
+            ("Reading a million COO lines in random order, against `coo.load`", read, "at least 3"),
+            (
+                "Scaling, rounding, checking and packing a full Z12, against the client's `qp` payload",
+                figure(encoding()),
+                "above 1",
+            ),
+        ]
+    )

@@ -1,13 +1,13 @@
 """Gate streams against QPY, and the memory of a very long generated stream."""
 
-import argparse
 import resource
 import statistics
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from pairs import seconds, speedup
+from pairs import print_figures, seconds, speedup
 from qiskit import QuantumCircuit, qpy
 
 from postmoore import gate_emit
@@ -35,7 +35,7 @@ def compiled_circuit() -> QuantumCircuit:
     return circuit
 
 
-def against_qpy(folder: Path) -> None:
+def against_qpy(folder: Path) -> Iterator[tuple[str, str, str]]:
     circuit, ours, theirs = compiled_circuit(), folder / "stream.pmq", folder / "circuit.qpy"
 
     def dump() -> None:
@@ -47,25 +47,27 @@ def against_qpy(folder: Path) -> None:
             assert len(stream.whole()) == INSTRUCTIONS
 
     found = speedup(lambda: gate_emit(circuit, ours, compiled=True), dump)
-    print(f"emit: {found} times faster; {found.bottom:.3f} s against {found.top:.2f} s")
-    sizes = ours.stat().st_size, theirs.stat().st_size
-    print(f"size: {sizes[1] / sizes[0]:.2f} times smaller; {sizes[0]:,} against {sizes[1]:,} bytes")
+    times = f"{found}: {found.bottom:.2f} s against {found.top:.2f} s"
+    yield "Times faster to emit, from the Qiskit circuit to a synced file", times, "10"
+    own, peers = (path.stat().st_size / INSTRUCTIONS for path in (ours, theirs))
+    yield "Times smaller", f"{peers / own:.2f}: {own:.1f} bytes an instruction against {peers:.1f}", "4"
     rates = [INSTRUCTIONS / seconds(decode) / 1e6 for _ in range(32)][1:]
     low, high = median_interval(rates)
-    print(f"decode: {statistics.median(rates):.0f} ({low:.0f} to {high:.0f}) million instructions a second")
+    rate = f"{statistics.median(rates):.0f} ({low:.0f} to {high:.0f}) million instructions a second"
+    yield "Decoding a cached file to arrays, with checksums and range checks; 31 runs", rate, "50 million"
 
 
-def memory(folder: Path) -> None:
-    for rounds in (275, 27_500):
-        counts = write_program(SurfaceCode(25, rounds).program(), load_isa("gate-64"), folder / "long.pmq")
-        with open_stream(folder / "long.pmq") as stream:
-            assert sum(map(len, stream.running())) == counts["instructions"]
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        print(f"{counts['instructions']:,} instructions written and read back: peak memory {peak:.0f} MiB")
+def peak_memory(folder: Path, rounds: int) -> str:
+    counts = write_program(SurfaceCode(25, rounds).program(), load_isa("gate-64"), folder / "long.pmq")
+    with open_stream(folder / "long.pmq") as stream:
+        assert sum(map(len, stream.running())) == counts["instructions"]
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return f"{peak:.0f} MiB for {counts['instructions']:,} instructions"
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["qpy", "memory"])
     with tempfile.TemporaryDirectory() as temporary:
-        {"qpy": against_qpy, "memory": memory}[parser.parse_args().part](Path(temporary))
+        # First, as the peak is that of this whole process.
+        peaks = ", and ".join(peak_memory(Path(temporary), rounds) for rounds in (275, 27_500))
+        memory = ("Peak memory to write and read back a surface code", peaks, "constant")
+        print_figures([*against_qpy(Path(temporary)), memory])

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from noc_points import POINTS
+from pairs import print_figures
 
 from postmoore.core.context import Context
 from postmoore.core.files import write_text
@@ -19,7 +20,13 @@ from postmoore.noc.run import metrics_of
 from postmoore.noc.sst import Sst
 from postmoore.noc.workloads import build_workload
 
-COMPARED = ("simulated_time_s", "busiest_router_packets", "mean_latency_s", "p99_latency_s")
+# Each metric's name in the table, and its target.
+COMPARED = {
+    "simulated_time_s": ("simulated time", "within 10%"),
+    "busiest_router_packets": ("the busiest router's packets", "within 10%"),
+    "mean_latency_s": ("mean latency", "none"),
+    "p99_latency_s": ("the 99th percentile of latency", "none"),
+}
 
 
 def case_of(point):
@@ -51,7 +58,6 @@ def record():
 def compare():
     stored, errors, on_floor = json.loads(REFERENCE.read_text()), {name: [] for name in COMPARED}, 0
     assert [{key: point[key] for key in POINTS[0]} for point in stored["points"]] == POINTS, "record them again"
-    print(f"SST {stored['sst_version']} (µs), then the error in percent of: {', '.join(COMPARED)}")
     for point in stored["points"]:
         noc, workload = case_of(point)
         counts, theirs = fast.simulate(noc, workload), point["metrics"]
@@ -59,14 +65,17 @@ def compare():
             errors[name].append(100 * (metrics_of(counts, noc)[name] / theirs[name] - 1))
         busiest_memory = max(counts.packets[tile, -1] for tile in noc.gateway_tiles)
         on_floor += theirs["simulated_time_s"] < 1.05 * busiest_memory / noc.memory.clock
-        figures = " ".join(f"{own[-1]:+6.2f}" for own in errors.values())
-        print(f"{theirs['simulated_time_s'] * 1e6:7.2f} {figures} ", *point["settings"].values(), point["workload"])
-    print(f"{len(POINTS)} points, {on_floor} of them within 5% of the memory's floor")
-    for name, own in errors.items():
-        print(f"{name}: median {statistics.median(map(abs, own)):.2f}%, worst {max(own, key=abs):+.2f}%")
+    yield (
+        f"Points of SST {stored['sst_version']} within 5% of the memory's floor",
+        f"{on_floor} of {len(POINTS)}",
+        "none",
+    )
+    for name, (what, target) in COMPARED.items():
+        sizes = [abs(error) for error in errors[name]]
+        yield f"Error in {what}", f"median {statistics.median(sizes):.2f}%, worst {max(sizes):.2f}%", target
 
 
 if __name__ == "__main__":
     if "--record" in sys.argv:
         record()
-    compare()
+    print_figures(list(compare()))

@@ -9,6 +9,7 @@ from fuzzing import fuzz
 from postmoore import InputError
 from postmoore.core.targets import TargetLibrary, build_target
 from postmoore.quantum.anneal.chip import chip_of
+from postmoore.quantum.anneal.generators import generate, random_graph
 from postmoore.quantum.anneal.readers import read_problem
 from postmoore.quantum.anneal.schedule import read_schedule
 from support import refused_at_once, run_here, write
@@ -95,12 +96,13 @@ def test_a_schedules_units_are_converted_or_refused(tmp_path):
         ("a.txt", "3 3\n1 2 1\n2 3 -1\n1 3 2.5\n", "maxcut"),
         ("a.txt", "3 3\n1 1 1\n2 3 -1\n1 3 2.5\n", None),
         ("a.txt", "# vartype=SPIN\n0 0 -1.5\n0 1 2.25\n7 2 1e-3\n", None),
+        ("a.csv", "# vartype=SPIN\ni,j,value\n0,0,-1.5\n0,1,2.25\n", None),
         ("a.csv", ",x,y\nx,-1.5,2\ny,0,3.25\n", None),
         ("bqp.json", json.dumps(BQPJSON), None),
         ("dimod.json", json.dumps(MODEL.to_serializable()), None),
         ("a.bqm", MODEL.to_file().read(), None),
     ],
-    ids=["qbsolv", "maxcut", "biqmac", "coo", "matrix", "bqpjson", "dimod", "binary"],
+    ids=["qbsolv", "maxcut", "biqmac", "coo", "coo-csv", "matrix", "bqpjson", "dimod", "binary"],
 )
 def test_a_damaged_problem(tmp_path, name, sample, input_format):
     fuzz(lambda path: read_problem(path, input_format).to_dimod(), tmp_path / name, sample)
@@ -109,6 +111,12 @@ def test_a_damaged_problem(tmp_path, name, sample, input_format):
 def test_a_damaged_schedule_and_solver(tmp_path):
     fuzz(read_schedule, tmp_path / "a.csv", SCHEDULE)
     fuzz(lambda path: chip_in(path).graph, tmp_path / "solver.json", json.dumps(SOLVER))
+
+
+def test_a_large_planted_problem_keeps_its_loops_in_proportion():
+    problem = generate("planted", random_graph(3000, 3, seed=0), seed=0)
+    # A loop of length L adds 2 - L to the optimum. Without the bound there would be 1,500 loops of about 70 bonds.
+    assert 14 * 4500 < -problem.optimum < 16 * 4500
 
 
 def test_a_header_cannot_claim_the_memory(tmp_path):

@@ -9,6 +9,8 @@ from postmoore.core.errors import InputError
 from postmoore.quantum.anneal.problem import Problem, Quadratic, max_cut
 
 _ENERGY = "the Ising energy, spins -1 or +1"
+# At most, on average. Loops grow with the root of a random graph's size, so a large one gets fewer for each node.
+_LOOPS_PER_EDGE = 16
 
 
 def random_graph(variables: int, degree: int, seed: int) -> nx.Graph:
@@ -37,19 +39,25 @@ def _planted(core: nx.Graph, labels: Sequence[int], random: np.random.Generator)
     if not core:
         raise InputError("a planted problem needs a graph with cycles", fix="Give a degree of 2 or more.")
     hidden = random.choice([-1.0, 1.0], len(labels))
-    loops = [_loop(core, int(start), random) for start in random.choice(sorted(core), max(1, len(core) // 2))]
+    neighbours = {node: sorted(core[node]) for node in core}
+    loops, room = [], _LOOPS_PER_EDGE * core.number_of_edges()
+    for start in random.choice(sorted(core), max(1, len(core) // 2)):
+        loops.append(_loop(neighbours, int(start), random))
+        if (room := room - len(loops[-1])) <= 0:
+            break
     heads, tails = np.concatenate(loops), np.concatenate([np.roll(loop, 1) for loop in loops])
     bonds = np.concatenate([random.permutation([1.0] + [-1.0] * (len(loop) - 1)) for loop in loops])
     objective = Quadratic.of(len(labels), heads, tails, bonds * hidden[heads] * hidden[tails])
     return Problem(objective, labels, False, _ENERGY, "planted", optimum=float(bonds.sum()))
 
 
-def _loop(core: nx.Graph, start: int, random: np.random.Generator) -> list[int]:
+def _loop(neighbours: dict[int, list[int]], start: int, random: np.random.Generator) -> list[int]:
     """Walks without turning back until the walk meets itself."""
-    walk = [start]
+    walk, place = [start], {start: 0}
     while True:
-        choices = [node for node in sorted(core[walk[-1]]) if node not in walk[-2:]]
+        choices = [node for node in neighbours[walk[-1]] if node not in walk[-2:]]
         step = choices[random.integers(len(choices))]
-        if step in walk:
-            return walk[walk.index(step) :]
+        if step in place:
+            return walk[place[step] :]
+        place[step] = len(walk)
         walk.append(step)

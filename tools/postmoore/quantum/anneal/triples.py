@@ -2,6 +2,7 @@
 
 import math
 import re
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -68,7 +69,12 @@ def read_triples(
     headings = _headings(opening)
     if first and headings:
         start = first[0]
-    table = _clean_table(lines[first[0] - 1 :]) if first and not headings and decimal != "comma" else None
+    is_in_order = not headings or (
+        len(headings) == 3 and headings[0] in FIRST_HEADINGS and headings[1] in _SECOND_HEADINGS
+    )
+    table = None
+    if first and is_in_order and decimal != "comma":
+        table = _clean_table(lines[start if headings else first[0] - 1 :], "," if opening.count(",") == 2 else None)
     if table is None:
         found = [Row(line, words) for line, words in content(lines, start)]
         if headings:
@@ -114,12 +120,13 @@ def _by_headings(rows: list[Row], headings: list[str], path: Path) -> list[Row]:
     return [Row(line, [words[k] for k in order + values]) for line, words in rows]
 
 
-def _clean_table(lines: list[str]) -> NDArray[np.void] | None:
+def _clean_table(lines: list[str], separator: str | None) -> NDArray[np.void] | None:
     if any("#" in COMMENT.sub("", line) for line in lines if "#" in line):  # NumPy would take #REF! for a comment
         return None
     try:
-        table = np.loadtxt(lines, _ROW, ndmin=1)
-    except ValueError:
+        with warnings.catch_warnings(action="error"):  # NumPy warns of a table without rows
+            table = np.loadtxt(lines, _ROW, delimiter=separator, ndmin=1)
+    except (ValueError, UserWarning):
         return None
     is_sound = np.isfinite(table["value"]).all() and min(table["row"].min(), table["column"].min()) >= 0
     return table if is_sound else None
