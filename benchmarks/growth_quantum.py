@@ -60,7 +60,7 @@ def solve(kind: str, folder: Path, variables: int) -> list[str]:
 print_figures(
     [
         growth("`gate emit`, gates in OpenQASM 2", 100_000, emit),
-        growth("The same, in OpenQASM 3", 1000, partial(emit, version=3)),
+        growth("The same, in OpenQASM 3", 500, partial(emit, version=3)),
         growth("`gate decode` to OpenQASM, gates", 20_000, partial(after_emit, "gate decode a.pmq -o back.qasm")),
         growth("`gate assemble`, gates", 20_000, partial(after_emit, "gate assemble a.lst -o again.pmq")),
         growth("`gate verify`, gates", 20_000, partial(after_emit, "gate verify a.qasm --stream a.pmq")),

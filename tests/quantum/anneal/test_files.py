@@ -3,12 +3,14 @@
 import json
 
 import dimod
+import networkx as nx
 import pytest
 
 from fuzzing import fuzz
 from postmoore import InputError
 from postmoore.core.targets import TargetLibrary, build_target
 from postmoore.quantum.anneal.chip import chip_of
+from postmoore.quantum.anneal.exact import ground_states
 from postmoore.quantum.anneal.generators import generate, random_graph
 from postmoore.quantum.anneal.readers import read_problem
 from postmoore.quantum.anneal.schedule import read_schedule
@@ -115,8 +117,15 @@ def test_a_damaged_schedule_and_solver(tmp_path):
 
 def test_a_large_planted_problem_keeps_its_loops_in_proportion():
     problem = generate("planted", random_graph(3000, 3, seed=0), seed=0)
-    # A loop of length L adds 2 - L to the optimum. Without the bound there would be 1,500 loops of about 70 bonds.
+    # A loop of length L adds 2 - L to the optimum. Without the bound its 1,500 loops would give -85,662.
     assert 14 * 4500 < -problem.optimum < 16 * 4500
+
+
+def test_a_wide_graph_is_known_as_such_before_the_slow_search(monkeypatch):
+    ring = generate("max-cut", nx.cycle_graph(101), 0)
+    assert ring.objectives(ground_states(ring.ising(), most=1)) == [100]
+    monkeypatch.setattr("dwave.samplers.tree.utilities.min_fill_heuristic", lambda _: pytest.fail("it searched"))
+    assert ground_states(generate("max-cut", random_graph(2000, 3, 0), 0).ising()) is None
 
 
 def test_a_header_cannot_claim_the_memory(tmp_path):

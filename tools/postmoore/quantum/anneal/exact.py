@@ -27,6 +27,21 @@ def spins_of(states: Indices, size: int) -> Spins:
     return (1 - 2 * (states[:, None] >> np.arange(size) & 1)).astype(np.int8)
 
 
+def _is_wider_than(model: Quadratic, width: int) -> bool:
+    """When the variable with the fewest neighbours is eliminated each time. It stops as soon as that is known."""
+    neighbours: dict[int, set[int]] = {variable: set() for variable in range(model.size)}
+    for head, tail in zip(model.heads.tolist(), model.tails.tolist(), strict=True):
+        neighbours[head].add(tail)
+        neighbours[tail].add(head)
+    while neighbours:
+        variable = min(neighbours, key=lambda each: len(neighbours[each]))
+        if len(around := neighbours.pop(variable)) > width:
+            return True
+        for other in around:
+            neighbours[other] = (neighbours[other] | around) - {other, variable}
+    return False
+
+
 def ground_states(model: Quadratic, most: int = MOST_STATES, max_width: int = MAX_WIDTH) -> Spins | None:
     """All of them, or `most` where there are more. None if the model is too large."""
     if model.size <= MAX_ENUMERATED:
@@ -36,6 +51,8 @@ def ground_states(model: Quadratic, most: int = MOST_STATES, max_width: int = MA
             states = np.random.default_rng(0).choice(states, most, replace=False)
         return spins_of(states, model.size)
     if model.size > _MOST_VARIABLES or len(model.heads) > max_width * model.size:
+        return None
+    if _is_wider_than(model, 3 * max_width):  # Ocean's search for a better order takes minutes on a wide graph
         return None
     from dwave.samplers import TreeDecompositionSolver
     from dwave.samplers.tree.utilities import min_fill_heuristic
