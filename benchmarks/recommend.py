@@ -12,8 +12,9 @@ from peer_fields import fields_folder
 
 from postmoore.compress.archive.apply import apply_file
 from postmoore.compress.archive.listing import array_files
-from postmoore.compress.archive.plan import codecs_for, read_plan
+from postmoore.compress.archive.plan import Plan, codecs_for, read_plan
 from postmoore.compress.recommend.experiment import RecommendParams
+from postmoore.compress.recommend.forecast import forecast
 from postmoore.compress.recommend.ladders import ladders
 from postmoore.compress.recommend.run import recommend
 from postmoore.compress.recommend.sample import catalogue, samples
@@ -28,13 +29,13 @@ Rows = Iterator[tuple[str, object, str]]
 MOST_PASSING = {"stock": None, "filters": 4}
 
 
-def chosen_and_written(params: RecommendParams) -> tuple[list[Result], dict[str, float], int]:
+def chosen_and_written(params: RecommendParams) -> tuple[list[Result], dict[str, float], int, Plan]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         *rows, total = recommend(params, Context(build_target("local", {}), folder, seed=params.seed))
         plan, files = read_plan(folder / "plan.yaml"), array_files(params.files)
         written = sum(apply_file(path, folder / path.name, plan, params)["output_bytes"] for path in files)
-    return rows, total.metrics, written
+    return rows, total.metrics, written, plan
 
 
 def best_factors(params: RecommendParams, names: list[str]) -> Iterator[float]:
@@ -52,7 +53,7 @@ def best_factors(params: RecommendParams, names: list[str]) -> Iterator[float]:
 def whole_files(readers: str, files: list[Path]) -> Rows:
     excess, trials, misses, sizes = [], [], [], []
     for path in files:
-        rows, total, written = chosen_and_written(params := RecommendParams(files=[path], readers=readers))
+        rows, total, written, _ = chosen_and_written(params := RecommendParams(files=[path], readers=readers))
         misses.append(abs(total["predicted_bytes"] / written - 1))
         sizes.append((total["disk_bytes"], written, total["lossless_bytes"]))
         rows = [row for row in rows if "trials" in row.metrics]
@@ -78,11 +79,14 @@ def sampled(name: str, steps: int, seeds: int = 10) -> Rows:
             series.isel(time=slice(start, start + steps)).to_netcdf(Path(folder) / f"{start}.nc")
         for seed in range(seeds):
             params = RecommendParams(files=[folder], read_budget=series.nbytes // 3, seed=seed)
-            _, total, written = chosen_and_written(params)
+            _, total, written, plan = chosen_and_written(params)
             misses.append(abs(total["predicted_bytes"] / written - 1))
-            held += total["disk_factor_lower"] <= total["disk_bytes"] / written <= total["disk_factor_upper"]
+            ((fraction,),) = forecast(
+                array_files(params.files), [plan], params, 2**40, np.random.default_rng(0)
+            ).fractions
+            held += total["disk_factor_lower"] <= 1 / fraction <= total["disk_factor_upper"]
     what = f"Predicted size from a third of `{name}` in {len(starts)} files, the worst of {seeds} seeds"
-    yield what, f"{max(misses):.1%}; {held} intervals held the factor", "5%"
+    yield what, f"{max(misses):.1%}; {held} intervals held the plan's own factor", "5%"
 
 
 print_figures(

@@ -202,6 +202,11 @@ def test_a_failed_test_does_what_the_plan_says(tmp_path):
     xarray.testing.assert_identical(xarray.load_dataset(tmp_path / "b.nc"), xarray.load_dataset(source))
     applied(tmp_path, source, "c.nc", plan + "if_tests_fail: keep")
     assert xarray.load_dataset(tmp_path / "c.nc").t.postmoore_tests.startswith("failed pearson")
+    assert applied(tmp_path, source, "e.nc", plan + "if_tests_fail: tighten")[0].labels["setting"] == "lossless"
+    near = "tests: spatial\nif_tests_fail: tighten\nvariables: {t: {abs_tol: 0.0625}}"
+    assert "abs_tol 0.0625 fails spatial" in applied(tmp_path, source, "f.nc", near)[0].labels["warning"]
+    # Values near 280 may move by 0.028, and the next power of two below that is 2^-6.
+    assert xarray.load_dataset(tmp_path / "f.nc").t.postmoore_quality == "abs_tol 0.015625"
     with pytest.raises(RunError, match="nothing was written"):
         applied(tmp_path, source, "d.nc", plan + "if_tests_fail: stop")
     assert not (tmp_path / "d.nc").exists()

@@ -59,7 +59,7 @@ def test_a_packed_table(tmp_path):
         (tmp_path / "a.pmz").write_bytes(framed(path))
         unpack_file(tmp_path / "a.pmz", tmp_path / "a.csv", 1)
 
-    fuzz(read, tmp_path / "a", frames_of((GOLDEN / "packed-table-1.pmz").read_bytes()))
+    fuzz(read, tmp_path / "a", frames_of((GOLDEN / "packed-table-1.pmz").read_bytes()), rounds=30)
 
 
 @pytest.mark.parametrize("part", ["directory", "patches"])

@@ -20,6 +20,8 @@ from postmoore.compress.source import ReadOptions
 from postmoore.compress.staging import write_whole
 from postmoore.core.errors import InputError, RunError
 
+_MOST_TIGHTENINGS = 3
+
 
 def apply_file(source: Path, output: Path, plan: Plan, options: ReadOptions) -> dict[str, Any]:
     """Gives the file's part of the manifest. The output appears whole and verified, or not at all."""
@@ -30,7 +32,7 @@ def apply_file(source: Path, output: Path, plan: Plan, options: ReadOptions) -> 
     if any(entry.codec in LOSSY_FILTERS for entry in plan.variables.values()):  # they are known to hang
         with open_fields(source, options) as fields:
             size = max(disk_bytes(source), sum(field.stored_bytes for field in fields.values()))
-        time_limit_s = 3 * usual_time_limit_s(size)  # a file may be written that often
+        time_limit_s = (3 + _MOST_TIGHTENINGS) * usual_time_limit_s(size)  # for each time that it is written
     if "zarr" in (kind, source_kind):
         import_module("zarr")  # once, and not in each file's process
 
@@ -45,7 +47,7 @@ def apply_file(source: Path, output: Path, plan: Plan, options: ReadOptions) -> 
 
 
 def _write_until_sound(copy: Copy, path: Path, plan: Plan) -> dict[str, Any]:
-    """Each round that does not end it gives up a lossy codec or a loss, so there are few."""
+    """Each round that does not end it gives up a lossy codec, a part of a loss or all of it, so there are few."""
     while True:
         write_frame(copy, path)
         write_values(copy, path)
@@ -89,6 +91,9 @@ def _instead(stored: Stored, found: Checked, plan: Plan) -> Stored | None:
         raise RunError(f"{subject} fails {failed} at {entry.setting}, so nothing was written")
     if plan.if_tests_fail == "keep":
         return replace(stored, verdict=f"failed {failed}", note=f"fails {failed}")
+    if plan.if_tests_fail == "tighten" and stored.tightenings < _MOST_TIGHTENINGS:
+        note = stored.note if stored.tightenings else f"tighter than planned, as {entry.setting} fails {failed}"
+        return _suited(replace(stored, entry=entry.tighter(), note=note, tightenings=stored.tightenings + 1))
     note = f"lossless, as {entry.setting} fails {failed} (`if_tests_fail: keep` in the plan allows that)"
     return replace(stored, entry=entry.exact(), note=note, verdict="")
 

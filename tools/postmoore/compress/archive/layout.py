@@ -31,6 +31,7 @@ class Stored:
     entry: Entry
     chunks: tuple[int, ...]
     note: str = ""  # why it is not what the plan says
+    tightenings: int = 0
     verdict: str = ""  # of the plan's tests, as expected until they have run
 
 
@@ -94,5 +95,5 @@ def lay_out(fields: Mapping[str, Field], plan: Plan, kind: str) -> dict[str, Sto
             cause = f"the plan gives '{name}' the codec {entry.codec}, which cannot be written as {kind}"
             raise InputError(cause, fix=f"Make the plan with `recommend --to {kind}`, or write another format.")
         field = replace(field, implied_fills=(*field.implied_fills, *(entry.fill or ())))
-        layout[name] = Stored(field, entry, chunk_shape(field, plan.chunks | entry.chunks), note, verdict)
+        layout[name] = Stored(field, entry, chunk_shape(field, plan.chunks | entry.chunks), note, verdict=verdict)
     return layout

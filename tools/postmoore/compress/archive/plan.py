@@ -94,6 +94,14 @@ class Entry(Quality):
         """The same quality, by a way that keeps it on any data."""
         return self if self.codec in LEVELS else self.model_copy(update={"codec": "deflate", "shuffle": True})
 
+    def tighter(self) -> "Entry":
+        """With half the error, or a tenth for digits."""
+        halved = ("abs_tol", "range_tol", "rel_tol", "rel_finest")
+        changes = {name: value / 2 for name, value in self.limits.items() if name in halved}
+        changes |= {name: value + 1 for name, value in self.limits.items() if name in ("bits", "digits")}
+        is_possible = all(changes.values()) and changes.get("bits", 0) <= 52 and changes.get("digits", 0) <= 17
+        return self.model_copy(update=changes) if is_possible else self
+
     def exact(self) -> "Entry":
         return Entry(**self.rounded().model_dump(include={"codec", "shuffle", "level", "chunks", "fill"}))
 
@@ -113,7 +121,7 @@ class Plan(Thresholds):
     chunks: Chunks = {}
     tests: Tests = ()
     pass_share: Share = 1.0
-    if_tests_fail: Annotated[Literal["lossless", "keep", "stop"], AnyCase] = "lossless"
+    if_tests_fail: Annotated[Literal["tighten", "lossless", "keep", "stop"], AnyCase] = "lossless"
     variables: dict[str, Annotated[Entry, BeforeValidator(_entry)]] = {}
 
     def key_for(self, name: str) -> str | None:
@@ -153,7 +161,7 @@ def plan_text(plan: Plan, remarks: dict[str, str]) -> str:
         "readers": "stock: no plugin needed; filters: HDF5 filters; any: postmoore's own codec too",
         "chunks": "lengths by dimension, like {time: 1}; the others are chosen",
         "tests": "apply runs these on every time step of every file",
-        "if_tests_fail": "that variable is stored without loss; or keep, or stop",
+        "if_tests_fail": "that file gets a tighter bound, or else no loss; or lossless, keep, stop",
     }
     hidden = {"pass_share", "if_tests_fail", *Thresholds.model_fields} if not plan.tests else set()
     lines = ["# A compression plan: postmoore compress apply FILE_OR_FOLDER --plan THIS -o OUT", f"schema: {SCHEMA}"]

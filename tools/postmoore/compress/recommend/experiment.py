@@ -82,7 +82,7 @@ FORECAST_METHOD = (
     "Sizes are predicted with the filters and chunks that apply uses, and with each file's own metadata. An archive "
     "that fits the budget is read whole. Of a larger one, files are drawn in proportion to their size and a chunk of "
     "each likewise, spread evenly from a random start. The interval treats these draws as independent, and is widened "
-    "by 1.5%, the largest miss on real files that were read whole."
+    "by 0.5% for variables too small to be drawn."
 )
 
 EXPERIMENT = Experiment(

@@ -25,8 +25,8 @@ from postmoore.core.statistics import CONFIDENCE
 
 _FEWEST_DRAWS = 10
 _MOST_DRAWS = 1000
-# What no number of draws removes: real files that were read whole were missed by up to this much.
-_MODEL_ERROR = 0.015
+# Where all draws are alike, their spread says nothing of the variables that are too small to be drawn.
+_UNSEEN_SHARE = 0.005
 # Steps of these along the files and within a file cover both evenly, however early the draws end.
 _STRIDES = np.array([0.7548776662466927, 0.5698402909980532])
 
@@ -163,7 +163,7 @@ def total_of(found: Forecast, notes: Sequence[str] = ()) -> Result:
 
         # On the logarithm, as sizes are skewed and never negative.
         error = statistics.stdev(draws) / math.sqrt(len(draws)) / fraction
-        reach = math.exp(float(stdtrit(len(draws) - 1, (1 + CONFIDENCE) / 2)) * error + _MODEL_ERROR)
+        reach = math.exp(float(stdtrit(len(draws) - 1, (1 + CONFIDENCE) / 2)) * error + _UNSEEN_SHARE)
         metrics |= {
             "draws": len(draws),
             "disk_factor_lower": 1 / fraction / reach,
@@ -172,7 +172,7 @@ def total_of(found: Forecast, notes: Sequence[str] = ()) -> Result:
         if reach > 1.05:
             notes = [
                 *notes,
-                f"the size is uncertain by {reach - 1:.0%}: four times the --read-budget would about halve that",
+                f"the size is uncertain by {reach - 1:.0%}: four times the --read-budget would halve that",
             ]
     labels = {"note": "; ".join(notes)} if notes else {}
     if fraction > 1:

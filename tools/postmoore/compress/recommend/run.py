@@ -81,7 +81,12 @@ def recommend(params: RecommendParams, context: Context) -> Iterator[Result]:
         counts = unseen | ({"original_bytes": sum(known.sizes.values())} if len(found.opened) == len(files) else {})
         yield _row(name, outcome, final, lossless, reason, counts, params)
     settings = params.model_dump(include={*Thresholds.model_fields, "readers", "to", "chunks", "pass_share"})
-    plan = Plan(**settings, tests=params.chosen_tests, variables=chosen)
+    plan = Plan(
+        **settings,
+        tests=params.chosen_tests,
+        variables=chosen,
+        if_tests_fail="tighten" if params.chosen_tests else "lossless",
+    )
     (context.folder / "plan.yaml").write_text(plan_text(plan, remarks), encoding="utf-8")
     (context.folder / "trials.json").write_text(json.dumps({"schema": TRIALS_SCHEMA, "trials": tried}))
     predicted = forecast(files, [plan, plan.model_copy(update={"variables": exact})], params, budget, random)
