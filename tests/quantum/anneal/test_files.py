@@ -1,6 +1,7 @@
 """Problems, schedules and solvers as people save them, damaged, and past the limits."""
 
 import json
+import struct
 
 import dimod
 import networkx as nx
@@ -110,9 +111,18 @@ def test_a_damaged_problem(tmp_path, name, sample, input_format):
     fuzz(lambda path: read_problem(path, input_format).to_dimod(), tmp_path / name, sample)
 
 
+def test_a_negative_index_in_a_binary_file_never_reaches_dimod(tmp_path):
+    whole = MODEL.to_file().read()
+    (tmp_path / "a.bqm").write_bytes(whole.replace(struct.pack("<id", 0, 2.25), struct.pack("<id", -(2**30), 2.25)))
+    with pytest.raises(InputError, match="variables that it does not have"):
+        read_problem(tmp_path / "a.bqm")
+
+
 def test_a_damaged_schedule_and_solver(tmp_path):
     fuzz(read_schedule, tmp_path / "a.csv", SCHEDULE)
     fuzz(lambda path: chip_in(path).graph, tmp_path / "solver.json", json.dumps(SOLVER))
+    with pytest.raises(InputError, match="not a solver's properties"):  # as a whole number, this power never ends
+        chip_in(write(tmp_path / "solver.json", json.dumps(SOLVER).replace("2.3]", "4294967296]")))
 
 
 def test_a_large_planted_problem_keeps_its_loops_in_proportion():

@@ -7,7 +7,7 @@ import zlib
 import pytest
 
 from fuzzing import fuzz
-from postmoore import anneal_decode, gate_decode
+from postmoore import InputError, anneal_decode, gate_decode
 from postmoore.quantum.anneal import isa, outputs, stream
 from postmoore.quantum.gate.codec import native_codec
 from postmoore.quantum.gate.emit import write_program
@@ -83,3 +83,16 @@ def test_a_damaged_listing(tmp_path):
 def test_a_damaged_format(tmp_path, name):
     read = isa.load if name.startswith("anneal") else lambda path: native_codec(load_isa(path))
     fuzz(read, tmp_path / "mine.yaml", (BUILT_IN / f"{name}.yaml").read_bytes(), 60)
+
+
+def test_a_misspelt_field_is_named(tmp_path):
+    (tmp_path / "mine.yaml").write_text((BUILT_IN / "gate-64.yaml").read_text().replace("opcode:", "op:"))
+    with pytest.raises(InputError, match="takes the unsigned fields opcode, target, control"):
+        load_isa(tmp_path / "mine.yaml")
+
+
+@pytest.mark.parametrize("labels", [b"[1,1e999,3]", b"[1,1,3]", b"[1,99999999999999999999,3]"])
+def test_labels_must_name_different_variables(labels):
+    frames = frames_of((GOLDEN / "anneal-1.isa").read_bytes())
+    with pytest.raises(InputError, match="has a label twice"):
+        anneal_decode(framed(frames["header"].replace(b"[1,2,3]", labels), frames["words"]))

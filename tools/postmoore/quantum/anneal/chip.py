@@ -201,7 +201,7 @@ def _chip(
         shape=shape,
         ranges=_ranges(properties, keys),
         programming_s=_time(keys.anneal_programming_time, timing.get("typical_programming_time"), 15e-3),
-        readout_s=_time(keys.anneal_readout_time, 10 ** readout[-1] if readout else None, 100e-6),
+        readout_s=_time(keys.anneal_readout_time, 10.0 ** readout[-1] if readout else None, 100e-6),
         delay_s=_time(keys.anneal_delay_time, timing.get("qpu_delay_time_per_sample"), 20e-6),
         identity=identity or {"name": name},
         dead=dead,

@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -232,11 +232,27 @@ def _dimod_json(data: dict[str, Any]) -> Problem:
     return from_dimod(dimod.BQM.from_serializable(data))
 
 
+def _check_neighbours(file: BinaryIO) -> None:
+    """dimod trusts the indices in its binary file, and a negative one crashes it."""
+    from dimod.serialization.fileview import read_header
+
+    header, body = read_header(file, b"DIMODBQM").data, file.read()
+    (size, pairs), bias = header["shape"], np.dtype(header["dtype"])
+    variables = np.frombuffer(body, [("start", header["ntype"]), ("bias", bias)], size, bias.itemsize)
+    entry = np.dtype([("index", header["itype"]), ("bias", bias)])
+    indices = np.frombuffer(body, entry, 2 * pairs, bias.itemsize + variables.nbytes)["index"]
+    is_ordered = not variables["start"][:1].any() and (np.diff([*variables["start"].tolist(), 2 * pairs]) >= 0).all()
+    if not is_ordered or ((indices < 0) | (indices >= size)).any():
+        raise ValueError("it couples variables that it does not have")
+
+
 def _dimod_binary(path: Path) -> Problem:
     import dimod
 
     try:
         with path.open("rb") as file:
+            _check_neighbours(file)
+            file.seek(0)
             model = dimod.BQM.from_file(file)
     except Exception as error:  # its reader fails in many ways on a file that was cut
         raise InputError(f"is a damaged dimod file: {error}") from error

@@ -1,5 +1,6 @@
 """The annealing stream, which docs/anneal.md specifies: its words, and the header that maps answers back."""
 
+import contextlib
 import io
 from dataclasses import dataclass
 from pathlib import Path
@@ -75,6 +76,15 @@ def encode(problem: Problem, program: Program) -> bytes:
     return file.getvalue()
 
 
+def _labels(stored: list[Any], path: Path) -> list[Any]:
+    with contextlib.suppress(TypeError, ValueError, RecursionError):
+        labels = list(map(deserialize_variable, stored))
+        # dimod takes each number for a possible index.
+        if len(set(labels)) == len(labels) and all(abs(v) < 2**63 for v in labels if isinstance(v, int | float)):
+            return labels
+    raise DamagedInput("has a label twice, or one that cannot name a variable", file=path)
+
+
 def decode(data: bytes, path: Path = Path("the stream")) -> Decoded:
     reader = StreamReader(io.BytesIO(data), FAMILY, path)
     check_version(reader.header.get("schema"), SCHEMA, path)
@@ -113,6 +123,6 @@ def decode(data: bytes, path: Path = Path("the stream")) -> Decoded:
         **{name: getattr(header, name) for name in _NUMBERS},
     )
     objective, is_binary = program.logical().times(-1 if header.maximize else 1), header.vartype == "binary"
-    labels = list(map(deserialize_variable, header.labels))
+    labels = _labels(header.labels, path)
     objective = objective.substituted(2, -1) if is_binary else objective
     return Decoded(program, Problem(objective, labels, is_binary, header.meaning, header.source, header.maximize))

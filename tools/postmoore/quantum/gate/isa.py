@@ -36,15 +36,15 @@ class GateFormat(Model):
 
     @model_validator(mode="wrap")
     @classmethod
-    def _has_sound_opcodes(cls, written: Any, build: Callable[[Any], Self]) -> Self:
+    def _has_sound_fields_and_opcodes(cls, written: Any, build: Callable[[Any], Self]) -> Self:
         built = build(written)
+        built._check_fields()
         # Only the keys as they were written know their lines.
         built._check_opcodes(written["opcodes"] if isinstance(written, dict) else built.opcodes)
         return built
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
-        self._check_fields()
         if self.angle_bits and self.angle_bits > self.argument_bits:
             raise ValueError(f"angle_bits is {self.angle_bits}, and an argument has {self.argument_bits} bits")
         if self.controller_qubits and self.addressing == "mask":
