@@ -49,4 +49,4 @@ def memory_of(codec: str, path: Path) -> tuple[str, str, str]:
 
 with tempfile.TemporaryDirectory() as folder:
     write_field(path := Path(folder) / "large.nc")
-    print_figures(memory_of(codec, path) for codec in ("lz4", "zfp"))
+    print_figures(memory_of(codec, path) for codec in ("lz4", "zfp", "sz3"))

@@ -129,6 +129,12 @@ def test_dates_are_text_and_a_spreadsheets_error_is_no_comment(tmp_path):
         read_all(write(tmp_path / "a.csv", "1,2,3\n#DIV/0!,5,6\n7,8,9\n"))
 
 
+def test_a_total_below_the_data_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"a\.csv:4: the row 'Total' is no data"):
+        read_all(write(tmp_path / "a.csv", "site,t\na,1.5\nb,2.5\nTotal,4\n"))
+    assert read_all(write(tmp_path / "a.csv", "kind,t\nmean,1.5\nmax,4\nmean,2.5\n")) == {"t": [1.5, 4, 2.5]}
+
+
 def test_what_passes_a_limit_is_refused_at_once(tmp_path):
     for name, edge in (("large.nc", 2**17), ("absurd.nc", 2**24)):
         with netCDF4.Dataset(tmp_path / name, "w") as file:

@@ -15,6 +15,7 @@ from postmoore.core.text import read_text
 DecimalMark = Literal["point", "comma"]
 # A spreadsheet's #N/A or #REF! is a damaged value, not a comment.
 COMMENT = re.compile(r"#(?!N/A|DIV/0!|[A-Z]+[!?]).*")
+TOTAL = re.compile(r"(?i)((grand )?total|sum|average|mean|summe|gesamt):?")
 
 _GAPS = {"", "na", "n/a", "#n/a", "null", "none", "-", "--", "–"}
 _DATE = r"(?:\d\d?|\d{4})\.\d\d?\.\d+$"

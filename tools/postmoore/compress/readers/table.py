@@ -9,7 +9,7 @@ import numpy as np
 from postmoore.compress.field import Array, Field
 from postmoore.compress.readers.cf import unnamed_dimensions
 from postmoore.compress.source import DTYPES, ReadOptions
-from postmoore.core.delimited import Delimited, read_delimited
+from postmoore.core.delimited import TOTAL, Delimited, read_delimited
 from postmoore.core.errors import InputError
 
 # Reading takes about twenty times the file's size in memory.
@@ -24,7 +24,12 @@ def open_fields(path: Path, options: ReadOptions) -> Iterator[list[Field]]:
 def read_table(path: Path, options: ReadOptions) -> Delimited:
     if path.stat().st_size > _MOST_BYTES:
         raise InputError("is larger than the limit of 256 MiB for CSV", file=path, fix="Save it as .npy or NetCDF.")
-    return read_delimited(path, options.decimal)
+    table = read_delimited(path, options.decimal)
+    # A total would widen the range, and with it every bound that is a share of the range.
+    *above, last = table.rows
+    if TOTAL.fullmatch(last.cells[0]) and not any(row.cells[0] == last.cells[0] for row in above):
+        raise InputError(f"the row '{last.cells[0]}' is no data", file=path, line=last.line, fix="Delete or rename it.")
+    return table
 
 
 def variables_of(table: Delimited) -> list[str | None]:

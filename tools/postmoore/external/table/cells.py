@@ -5,12 +5,11 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 
-from postmoore.core.delimited import Row
+from postmoore.core.delimited import TOTAL, Row
 from postmoore.core.errors import InputError
 from postmoore.core.units import is_known_unit, parse_whole, unit_in_name
 
 _STATISTICS = re.compile(r"(?i)avg|average|mean|median|max|min|peak|best|worst|total|p\d+|est\.?|estimated?")
-_TOTAL = re.compile(r"(?i)((grand )?total|sum|average|mean|summe|gesamt):?")
 _HEADING = re.compile(r"(.*\S)\s*(?:[(\[]\s*([^()\[\]]*?)\s*[)\]]|(?:,|\sin|\s/)\s+(\S+))")
 _WITH_UNIT = re.compile(r"([-+−]?[.,]?\d[\d.,'\u2019 \xa0\u202f]*?(?:[eE][-+]?\d+)?)\s*([^\d\s.,][^\s,]*)")
 _LONGEST = 200  # of a heading or cell in which a unit is looked for
@@ -26,7 +25,7 @@ def without_foot(rows: list[Row]) -> tuple[list[Row], str]:
 
     def is_foot(cells: list[str]) -> bool:
         is_note = not any(cells[1:]) and not re.match(r"[-+]?\d\S*$", "".join(cells))
-        return is_note or any(map(_TOTAL.fullmatch, cells[:3]))
+        return is_note or any(map(TOTAL.fullmatch, cells[:3]))
 
     end = len(rows)
     while end and is_foot(rows[end - 1].cells):
