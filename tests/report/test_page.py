@@ -2,6 +2,8 @@
 
 import csv
 import json
+import shutil
+import subprocess
 from xml.etree import ElementTree
 
 import h5py
@@ -14,7 +16,7 @@ import pytest
 import postmoore as package
 from postmoore.report.exports import Exporter
 from runs import record, run_of
-from support import postmoore, records_in, write
+from support import BIN, environment, postmoore, records_in, write
 
 NASTY = "=1+1 <b>x</b> #[*y*] <img src=x onerror=alert(1)>"
 
@@ -93,6 +95,13 @@ def test_every_export_has_the_numbers_and_keeps_text_as_text(out):
     assert (out / "summary.md").read_text().startswith(r"# \=1+1 \<b\>x\</b\> \#\[\*y\*\]")
     figures = [ElementTree.parse(path).getroot() for path in (out / "figures").iterdir()]
     assert len(figures) == 5 and all("Origin: measured" in "".join(figure.itertext()) for figure in figures)
+
+
+def test_under_a_limit_on_address_space_the_page_comes_without_charts(out, tmp_path):
+    copy = shutil.copytree(out, tmp_path / "out")
+    subprocess.run(["prlimit", f"--as={8 * 2**30}", BIN / "postmoore", "report", copy], env=environment(), check=True)
+    assert "Charts are left out" in (copy / "report.html").read_text()
+    assert "Charts are left out" not in (out / "report.html").read_text()
 
 
 def test_a_large_run_gives_a_small_page_that_says_what_it_leaves_out(tmp_path, browse):

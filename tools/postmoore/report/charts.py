@@ -2,6 +2,7 @@
 
 import copy
 import re
+import resource
 from collections.abc import Iterator
 from typing import Any
 
@@ -35,6 +36,18 @@ _THEME = {
     "legend": {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal", "labelLimit": 260},
     "header": {"labelFontSize": 12, "labelLimit": 330},
 }
+
+# The JavaScript engine in vl-convert reserves 64 GiB of addresses, and aborts the process where it may not.
+_ADDRESS_SPACE = 80 * 2**30
+
+
+def obstacle_to_drawing() -> str | None:
+    if 0 <= resource.getrlimit(resource.RLIMIT_AS)[0] < _ADDRESS_SPACE:
+        return (
+            "Charts are left out: drawing them reserves 80 GiB of addresses, which `ulimit -v` forbids here. "
+            "`postmoore report` adds them where there is no such limit."
+        )
+    return None
 
 
 def draw(chart: Chart, info: ExperimentInfo, prefix: str) -> str:

@@ -11,7 +11,7 @@ from postmoore.core.output import heading, show_field, tell
 from postmoore.core.records import WARNING, Record
 from postmoore.core.runfolder import ExperimentInfo, Run
 from postmoore.report.answer import MOST_ROWS
-from postmoore.report.charts import draw
+from postmoore.report.charts import draw, obstacle_to_drawing
 from postmoore.report.document import Figure, Grid, Item, Paragraph, Text, marked_with_origins, with_origins
 from postmoore.report.nodes import node_blocks
 
@@ -28,6 +28,10 @@ def section_items(run: Run, name: str, records: list[Record], anchor: str, with_
     share = (1 / len(run.info.experiments) + len(records) / max(1, len(run.records))) / 2
     cells_left, svg_left, left_out = _MOST_CELLS * share, max(_MOST_SVG_BYTES * share, 800_000), 0
     blocks = [*node_blocks(records, info), *_tool_blocks(run, name, [r for r in records if r.status == "ok"])]
+    if with_charts and any(isinstance(block, Chart) for block in blocks) and (obstacle := obstacle_to_drawing()):
+        with_charts = False
+        tell(f"Warning: {name}: {obstacle}")
+        yield Paragraph([Text(obstacle)], "left-out")
     for number, block in enumerate(blocks[:_MOST_BLOCKS]):
         if isinstance(block, Finding):
             parts = [_text(part, info) for part in block.parts]
