@@ -94,7 +94,7 @@ def test_every_export_has_the_numbers_and_keeps_text_as_text(out):
     assert "=1+1 <b>x</b> #[*y*]" in text and "Targets against the baseline" in text
     assert (out / "summary.md").read_text().startswith(r"# \=1+1 \<b\>x\</b\> \#\[\*y\*\]")
     figures = [ElementTree.parse(path).getroot() for path in (out / "figures").iterdir()]
-    assert len(figures) == 5 and all("Origin: measured" in "".join(figure.itertext()) for figure in figures)
+    assert len(figures) == 6 and all("Origin: measured" in "".join(figure.itertext()) for figure in figures)
 
 
 def test_under_a_limit_on_address_space_the_page_comes_without_charts(out, tmp_path):
