@@ -37,8 +37,12 @@ def fio(folder: Path, phase: str) -> float:
     """A new file, written in sequence and synced, and read after it has left the page cache."""
     common = ["fio", "--output-format=json", f"--filename={folder}/fio", f"--size={SIZE}", f"--bs={BLOCK}"]
     write = ["--name=write", "--rw=write", "--end_fsync=1", "--fallocate=none", "--create_on_open=1"]
-    read = ["--name=read", "--rw=read", "--invalidate=1", "--fadvise_hint=0"]
-    jobs = {name: subprocess.check_output([*common, *own]) for name, own in (("write", write), ("read", read))}
+    read = ["--name=read", "--rw=read", "--invalidate=0", "--fadvise_hint=0"]
+    jobs = {"write": subprocess.check_output([*common, *write])}
+    # fio can drop the cache itself, but counts that as a part of the read.
+    with (folder / "fio").open("rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    jobs["read"] = subprocess.check_output([*common, *read])
     (folder / "fio").unlink()
     return json.loads(jobs[phase])["jobs"][0][phase]["bw_bytes"]
 
@@ -54,6 +58,6 @@ with tempfile.TemporaryDirectory(dir=".") as name:
         what = f"Triad over a C loop ({found.bottom / 1e9:.1f} GB/s), threads: {len(cpus)}"
         rows.append((what, found, "0.95 to 1.05"))
     for phase in ("write", "read"):
-        found = ratio(partial(our_storage, folder, phase), partial(fio, folder, phase), 21)
+        found = ratio(partial(our_storage, folder, phase), partial(fio, folder, phase), 41)
         rows.append((f"Sequential {phase} over fio's ({found.bottom / 1e9:.2f} GB/s)", found, "0.9 to 1.1"))
     print_figures(rows)
