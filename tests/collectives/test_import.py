@@ -185,6 +185,11 @@ def test_a_log_of_other_ranks_than_were_given_warns_and_takes_no_nodes(tmp_path)
     assert row.params["nodes"] == 2 and "warning" not in row.labels
 
 
+def test_a_job_never_has_more_nodes_than_ranks(tmp_path):
+    row, *_ = read(write(tmp_path / "log", f"srun -N 4 -n 2 osu_allreduce\n{PLAIN_OSU}"))
+    assert (row.params["ranks"], row.params.get("nodes")) == (2, None)
+
+
 @pytest.mark.parametrize("sample", [OSU, IMB, NCCL], ids=["osu", "imb", "nccl"])
 def test_damage_is_answered(tmp_path, sample):
     before = "srun -N 2 -n 4 osu_allreduce\n[0] MPI startup(): 0 71 n1 {0}\n" + TREE

@@ -69,8 +69,10 @@ def _result(row: Row, run: Run, evidence: Evidence, options: ImportParams) -> Re
         params["op"] = None
     overruled = [name for name, value in given.items() if row.params.get(name, value) != value]
     # Nodes that were given for other ranks are those of another job.
-    if "ranks" in params and (params.get("nodes", 1) > params["ranks"] or "ranks" in overruled):
+    if "ranks" in overruled:
         params["nodes"] = row.params.get("nodes")
+    if "ranks" in params and (params.get("nodes") or 1) > params["ranks"]:
+        params["nodes"] = None
 
     verdict = evidence.judge(collective, size)
     if verdict.level == "unknown" and options.offload == "sharp":
