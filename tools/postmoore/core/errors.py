@@ -5,6 +5,8 @@ import errno
 from collections.abc import Iterable
 from os import PathLike
 
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)  # a full disk, or a quota
+
 
 class InputError(ValueError):
     """Bad input: exit status 2. Reads as `file:line: cause. Fix.`"""
@@ -42,6 +44,6 @@ def did_you_mean(word: object, choices: Iterable[object]) -> str:
 
 def describe_os_error(error: OSError) -> str:
     cause = f"{error.filename}: {error.strerror}" if error.filename and error.strerror else error.strerror or str(error)
-    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if error.errno in NO_ROOM:
         return f"{cause}. Free some space, and type the same command again."
     return cause

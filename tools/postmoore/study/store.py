@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from postmoore.core.errors import DamagedInput, InputError
+from postmoore.core.errors import NO_ROOM, DamagedInput, InputError
 from postmoore.core.files import hash_of, write_text
 from postmoore.core.records import Record, Result, read_records, to_lines
 from postmoore.study.points import Point
@@ -22,7 +22,7 @@ CAUSE = "cause"
 BAD_INPUT, UNAVAILABLE, NOT_RUN = "bad input", "unavailable", "not run"
 DISK_FULL = "disk full"  # no fault of the point's, so the next run does it again
 
-_NO_SPACE = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
+_NO_SPACE = tuple(map(os.strerror, NO_ROOM))
 _LEAST_FREE_BYTES = 2**16
 
 

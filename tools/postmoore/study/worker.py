@@ -15,7 +15,7 @@ from typing import Any
 from postmoore import __version__
 from postmoore.core import registry
 from postmoore.core.context import Context
-from postmoore.core.errors import InputError, RunError, Unavailable, describe_os_error
+from postmoore.core.errors import NO_ROOM, InputError, RunError, Unavailable, describe_os_error
 from postmoore.core.facets import Host
 from postmoore.core.files import digest_of, write_text
 from postmoore.core.models import validate
@@ -200,6 +200,6 @@ if __name__ == "__main__":
     try:
         work(Job.model_validate_json(Path(sys.argv[1]).read_bytes()))
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        if error.errno not in NO_ROOM:
             raise
         os._exit(NO_SPACE_STATUS)

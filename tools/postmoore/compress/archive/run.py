@@ -1,6 +1,5 @@
 """compress.apply: a file, or a shard of a tree that a later run can take up."""
 
-import errno
 import os
 from collections import Counter
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from postmoore.compress.archive.layout import format_for
 from postmoore.compress.archive.listing import array_files, holds_arrays, is_tree, some_of, walk
 from postmoore.compress.archive.plan import Plan, read_plan
 from postmoore.core.context import Context
-from postmoore.core.errors import InputError, RunError, describe_os_error, did_you_mean
+from postmoore.core.errors import NO_ROOM, InputError, RunError, describe_os_error, did_you_mean
 from postmoore.core.files import hash_of
 from postmoore.core.records import WARNING, Result
 from postmoore.core.targets import Target
@@ -120,7 +119,7 @@ def _take_up(name: str, place: str, plan: Plan, params: ApplyParams) -> tuple[Re
         receipt = asked_now | {"status": "ok"} | apply_file(source, output, plan, params)
         receipt |= {"sha256": manifest.checksum(output), "output_stamp": manifest.stamp(output)}
     except (InputError, RunError, OSError) as error:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if isinstance(error, OSError) and error.errno in NO_ROOM:
             raise  # the other files would fail too, and a study runs such a point again by itself
         message = describe_os_error(error) if isinstance(error, OSError) else str(error)
         receipt = asked_now | {"status": "failed", "message": message}

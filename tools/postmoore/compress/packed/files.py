@@ -17,13 +17,13 @@ from postmoore.compress.readers import SUFFIXES, detect_format, open_fields, sel
 from postmoore.compress.skeleton import variables_to_fill, write_skeleton
 from postmoore.compress.source import ReadOptions
 from postmoore.compress.staging import write_whole
-from postmoore.core.errors import InputError
+from postmoore.core.errors import NO_ROOM, InputError
 from postmoore.core.output import tell
 
 T = TypeVar("T")
 
 _PIECE_BYTES = 2**22
-_OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+_OF_THE_DISK = (*NO_ROOM, errno.EFBIG, errno.EIO)
 
 
 def pack_file(
