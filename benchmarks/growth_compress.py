@@ -1,13 +1,11 @@
 """Time and memory of the compression commands, at a usual size and at ten times it."""
 
-import sys
-import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import netCDF4
 import numpy as np
-from pairs import measured, print_figures
+from pairs import growths, print_figures
 
 RANDOM = np.random.default_rng(0)
 
@@ -32,16 +30,12 @@ def write_csv(path: Path, rows: int) -> None:
 
 def grown(
     what: str, usual: int, name: str, write: Callable[[Path, int], None], *commands: str
-) -> Iterator[tuple[str, str, str]]:
-    costs = []
-    for size in (usual, 10 * usual):
-        with tempfile.TemporaryDirectory() as folder:
-            write(Path(folder) / name, size)
-            lines = [[sys.executable, "-m", "postmoore", "compress", *line.split()] for line in commands]
-            costs.append([measured(line, Path(folder)) for line in lines])
-    for command, small, large in zip(commands, *costs, strict=True):
-        row = f"`compress {command.split()[0]}`, {what}: {usual:,}, then {10 * usual:,}"
-        yield row, f"{small}; then {large}", "at most tenfold"
+) -> list[tuple[str, str, str]]:
+    def prepare(folder: Path, size: int) -> list[list[str]]:
+        write(folder / name, size)
+        return [["compress", *line.split()] for line in commands]
+
+    return growths([f"`compress {line.split()[0]}`, {what}" for line in commands], usual, prepare)
 
 
 def archive(name: str) -> tuple[str, str]:

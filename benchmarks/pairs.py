@@ -65,13 +65,26 @@ def measured(command: Sequence[str | Path], folder: Path | None = None) -> Cost:
     return Cost(usage.wall_s, usage.peak_bytes)
 
 
-def growth(what: str, usual: int, prepare: Callable[[Path, int], list[str]]) -> tuple[str, str, str]:
-    """A row of figures. `prepare` writes the input of a size into a folder, and returns postmoore's arguments."""
+def growths(
+    whats: Sequence[str], usual: int, prepare: Callable[[Path, int], list[list[str]]]
+) -> list[tuple[str, str, str]]:
+    """A row for each command. `prepare` writes the input of a size into a folder, and returns their arguments."""
     costs = []
     for size in (usual, 10 * usual):
-        with tempfile.TemporaryDirectory() as folder:
-            costs.append(measured([sys.executable, "-m", "postmoore", *prepare(Path(folder), size)], Path(folder)))
-    return f"{what}: {usual:,}, then {10 * usual:,}", f"{costs[0]}; then {costs[1]}", "at most tenfold"
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            costs.append(
+                [measured([sys.executable, "-m", "postmoore", *words], folder) for words in prepare(folder, size)]
+            )
+    return [
+        (f"{what}: {usual:,}, then {10 * usual:,}", f"{small}; then {large}", "at most tenfold")
+        for what, small, large in zip(whats, *costs, strict=True)
+    ]
+
+
+def growth(what: str, usual: int, prepare: Callable[[Path, int], list[str]]) -> tuple[str, str, str]:
+    """The same for one command."""
+    return growths([what], usual, lambda folder, size: [prepare(folder, size)])[0]
 
 
 def lacks_peer(what: str) -> NoReturn:
