@@ -24,6 +24,8 @@ FOREIGN = ("imported", "published")
 WARNING = "warning"
 # The label for a doubt about all that was measured on the record's target. The report opens with it.
 TARGET_WARNING = "target_warning"
+# The label that names the parts of an input that were not read: see `Ledger`.
+LEFT_OUT = "left_out"
 
 # The parameter that `each: node` adds.
 NODE = "node"
