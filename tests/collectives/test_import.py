@@ -155,9 +155,9 @@ def test_output_that_lands_inside_a_row(tmp_path, intruder, after):
 @pytest.mark.parametrize("text", [OSU, IMB, NCCL])
 @pytest.mark.parametrize("tag", ["0: ", "[1,0]<stdout>:", "[0] ", "\x1b[32m    "])
 def test_tagged_lines_read_like_clean_ones(tmp_path, text, tag):
-    tagged = tmp_path / "tagged"
+    tagged = write(tmp_path / "tagged" / "log", "")
     tagged.write_text("".join(f"{tag}{line}\r\n" for line in text.splitlines()).rstrip(), "utf-16")
-    assert read(tagged) == read(write(tmp_path / "clean", text))
+    assert read(tagged) == read(write(tmp_path / "log", text))
 
 
 @pytest.mark.parametrize("row", ["2048 1234,5", "2.048\t1.234,50", "2,048 1,234.50"])
@@ -168,7 +168,7 @@ def test_a_table_that_passed_through_a_spreadsheet(tmp_path, row):
 @pytest.mark.parametrize("text", [OSU, IMB, NCCL])
 def test_decimal_commas_read_like_points(tmp_path, text):
     commas = "".join(line if "#" in line else line.replace(".", ",") for line in text.splitlines(keepends=True))
-    assert read(write(tmp_path / "commas", commas)) == read(write(tmp_path / "clean", text))
+    assert read(write(tmp_path / "log", commas)) == read(write(tmp_path / "log", text))
 
 
 @given(st.sampled_from([PLAIN_OSU, OSU, IMB, NCCL]), st.integers(1, 60))

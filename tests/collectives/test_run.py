@@ -34,6 +34,7 @@ def test_allreduce(perform, each_mpi):
     }
     assert small.labels["mpi"].startswith("Open MPI" if "openmpi" in each_mpi.launcher else "MPICH")
     assert (small.labels["transport"], small.labels["single_node"]) == ("shared memory", True)
+    assert small.labels["thread_level"] == "single"
     assert large.labels["bit_identical"] is True
     numbers = large.metrics
     assert 0 < numbers["min_s"] <= numbers["latency_s"] <= numbers["p99_s"]
@@ -187,6 +188,15 @@ def test_the_embedded_mpi_never_shadows_one_that_is_named(tmp_path, monkeypatch)
         (LauncherInfo(), {"PATH": f"{BIN}:{launcher.parent}"}),
     ):
         assert choose_library(launcher_info, variables).split(":")[0] == library
+
+
+def test_a_library_under_debians_name_for_mpich_does_not_stop_the_load(tmp_path):
+    """It answers like an MPI, but mpi4py needs the name libmpi.so.12."""
+    source = write(tmp_path / "mpich.c", "int MPI_Get_version(int *major, int *minor) { return 0; }")
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", tmp_path / "libmpich.so.12"], check=True)
+    program = "from postmoore.core.mpi import *; print(load_mpi(LauncherInfo()).get_vendor()[0])"
+    variables = {"LD_LIBRARY_PATH": str(tmp_path), "PATH": "/usr/bin:/bin"}
+    assert subprocess.run([sys.executable, "-c", program], env=variables, capture_output=True).stdout == b"MPICH\n"
 
 
 @pytest.mark.parametrize(

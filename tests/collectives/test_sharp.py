@@ -10,6 +10,9 @@ TREE = "[a:0:1 - context.c:759] INFO tree_info: type:LLT tree idx:0 quota: ( ost
 GROUP = "[a:0:1 - comm.c:393] INFO [group#:0] group id:3 tree idx:0 rail_idx:0 group size:8 quota: (osts:8)\n"
 MAP = "[1.5] [a:1 :0] ucc_coll_score_map.c:185 UCC  INFO  {}:\n[1.5] [a:1 :0] map.c:185 UCC  INFO  \tHost: {}\n"
 NCCL = "a:1:1 [0] NCCL INFO AllReduce: 8 Bytes -> Algo {} proto SIMPLE channel{{Lo..Hi}}={{0..0}}\n"
+UCC_CALL = "UCC_COLL INFO  coll_init: Allreduce sum: src={{0x1, 2, float32, Host}}; CL_{}, team_id 1\n"
+CROWDED = "tl_sharp_team.c:61 TL_SHARP DEBUG sharp team not supported with ppn > 1\n"
+REFUSED = "UCC  DEBUG coll {} is not supported for TL_SHARP, fallback TL_UCP\n"
 NO_PROOF = (
     "NET/Plugin: Loaded collnet plugin SHARP\nUsing [0]mlx5_4:1/IB/SHARP\nvia COLLNET/SHARP/0\n16 collnet channels\n"
 )
@@ -44,6 +47,16 @@ NO_PROOF = (
         ),
         (TREE + "coll_ucc_allreduce.c:77 running fallback allreduce", "fell back", "in place of UCC"),
         (TREE + "coll_ucc_gather.c:77 running fallback gather", "granted", ""),
+        ("a:1:2 [0] NCCL INFO SHARP rank 0/4 initialized on mlx5_0:1", "granted", "use is not shown"),
+        (TREE + CROWDED + UCC_CALL.format("HIER {TL_UCP, TL_SHARP}"), "used", "TL_SHARP"),
+        (TREE + CROWDED + UCC_CALL.format("HIER {TL_UCP}"), "fell back", "TL_UCP"),
+        (TREE + CROWDED, "fell back", "ppn > 1"),
+        (TREE + REFUSED.format("Bcast") + UCC_CALL.format("BASIC {TL_SHARP}"), "used", ""),
+        (TREE + REFUSED.format("Bcast"), "granted", ""),
+        (TREE + REFUSED.format("Allreduce"), "fell back", "not supported"),
+        (TREE + NCCL.format(0), "fell back", "TREE"),
+        (TREE + NCCL.format(3), "used", "COLLNET_CHAIN"),
+        (TREE + NCCL.format(2).replace("AllReduce: ", ""), "used", "COLLNET_DIRECT"),
     ],
 )
 def test_levels_of_evidence(log, level, reason):
@@ -88,7 +101,13 @@ def test_variables():
     leaders = Request("ucc", 8, has_several_ranks_per_node=True)
     assert leaders.sharp_variables()["OMPI_UCC_CL_HIER_NODE_LEADERS_SBGP_TLS"] == "ucp,sharp"
     assert "sharp" not in "".join(leaders.host_variables().values())
-    assert Request("mvapich", 8).sharp_variables()["MVP_ENABLE_SHARP"] == "1"
+    assert leaders.sharp_variables()["UCC_CL_HIER_TUNE"].startswith("allreduce:0-inf:@rab#bcast:0-inf")
+    mvapich = Request("mvapich", 8).sharp_variables()
+    assert (mvapich["MVP_ENABLE_SHARP"], mvapich["MVP_SHARP_MIN_NODE_COUNT"], mvapich["MV2_SHARP_MIN_NODE_COUNT"]) == (
+        "1",
+        "2",
+        "2",
+    )
 
 
 def test_a_machine_without_sharp_says_what_is_missing(perform, mpich):

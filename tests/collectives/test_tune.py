@@ -1,8 +1,10 @@
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
+from postmoore.collectives import tune
 from postmoore.collectives.job import Benchmark, Job
 from postmoore.collectives.launcher import Launcher
 from postmoore.collectives.tune import verdict_on
@@ -62,6 +64,20 @@ def test_mpich_is_forced_strictly(perform, mpich):
         "MPIR_CVAR_ALLREDUCE_INTRA_ALGORITHM=reduce_scatter_allgather",
     }
     assert {result.status for result in results[2:]} == {"ok"}
+
+
+@pytest.mark.parametrize(("release", "count"), [((4, 0, 2), 3), ((4, 2, 3), 7), ((4, 3, 0), 8), ((5, 0, 1), 8)])
+def test_each_release_of_mpich_has_its_algorithms(release, count):
+    assert sum(not Mpich(None, release).lacks(name) for name in Mpich.algorithms) == count
+
+
+def test_an_older_mpich_skips_what_it_lacks_and_is_shown_to_read_the_file(perform, mpich, monkeypatch):
+    """The library is the embedded one, treated as 4.2 and with a file that changes something."""
+    monkeypatch.setattr(tune, "_tuner", lambda *given, real=tune._tuner: replace(real(*given), release=(4, 2, 3)))
+    monkeypatch.setattr(Mpich, "choose", lambda self, fastest, beats_default: fastest)
+    lacking, *_, tuned = perform("tune", mpich, algorithms=["recursive_multiplying", "ring"], sizes=64, launches=1)
+    assert (lacking.status, lacking.params["algorithm"]) == ("skipped", "recursive_multiplying")
+    assert tuned.labels["algorithm_ran"] == "ring"
 
 
 def test_mpich_runs_every_algorithm_from_the_selection_file(context_on, mpich):

@@ -129,3 +129,23 @@ def test_a_study_goes_from_a_log_to_verdicts_on_predictions(tmp_path):
         (r["origin"], r["params"].get("source")) for r in records_in(tmp_path / "out") if r["experiment"] == "paper"
     }
     assert beside == {("published", None), ("modelled", "site"), ("imported", "unstated")}
+
+
+def test_rows_of_another_mode_are_not_fitted_with_the_rest():
+    plain = simulated(Fabric(), [4])
+    other = [record.model_copy(update={"params": record.params | {"mode": "in place"}}) for record in plain]
+    data = data_of(plain + other)
+    assert {len(point.jobs) for point in data.points} == {1} and "(in place)" in data.remarks[0]
+
+
+def test_sharp_that_a_target_does_not_mention_is_said_to_be_assumed(tmp_path):
+    for name, key in (("silent", ""), ("stated", ", sharp: true")):
+        write(tmp_path / f"{name}.yaml", f"fabric: {{nodes: 4{key}}}")
+    targets = ["--target", "silent.yaml", "--target", "stated.yaml"]
+    postmoore("collectives", "model", *targets, "--sizes", 8, "--results", "out", cwd=tmp_path)
+    assumed = [
+        (r["target"], r["params"]["offload"]) for r in records_in(tmp_path / "out") if "sharp_assumed" in r["labels"]
+    ]
+    assert assumed == [("silent", "sharp")]
+    assert "SHARP was assumed on silent" in (tmp_path / "out" / "report.html").read_text()
+    assert "sharp:" not in target_text(fitted(simulated(Fabric(), [4]), Fabric())[0], {})

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fuzzing import fuzz
 from postmoore.collectives.fabric.build import build_network, read_site
@@ -146,3 +148,53 @@ def test_a_jobs_nodes_decide_its_tree(tmp_path):
     assert [tree("n[1-4]"), tree("n[2-4],gpu1")] == [(1, 4), (2, 3)]
     with pytest.raises(InputError, match=r"no node 'gpu2'\. Did you mean 'gpu1'"):
         tree("n1,gpu2")
+
+
+YAML = """---
+- topology: racks
+  block: {blocks: [{block: b1, nodes: "n[1-2]"}]}
+- topology: main
+  cluster_default: true
+  tree:
+    switches:
+      - switch: top
+        children: s[0-1]
+      - {switch: s0, nodes: "n[1-4]"}
+      - switch: s1
+        nodes: n[5-7],gpu1
+"""
+
+
+def test_slurms_yaml_form_gives_the_same_tree_and_names_the_other_topologies(tmp_path):
+    conf, yaml = (read_site(write(tmp_path / "t", text)) for text in (CONF, YAML))
+    assert (yaml.node_names, measure(yaml, Fabric())) == (conf.node_names, measure(conf, Fabric()))
+    assert yaml.ledger.summary() == "t: lines 1 to 3 (not the cluster's default topology)"
+    with pytest.raises(InputError, match="t:2: the default topology is no tree"):
+        read_site(write(tmp_path / "t", YAML.replace("true", "false")))
+    with pytest.raises(InputError, match="t:11: unknown key 'node'"):
+        read_site(write(tmp_path / "t", YAML.replace("nodes: n[5", "node: n[5")))
+    fuzz(read_site, tmp_path / "t", YAML)
+
+
+def test_a_leaf_may_have_no_nodes(tmp_path):
+    network = read_site(write(tmp_path / "t", CONF.replace("s0,", "s0,spare,") + "SwitchName=spare\n"))
+    assert (network.nodes, network.switches, network.remarks[-1]) == (8, 4, "the switch spare has no nodes")
+
+
+@given(st.lists(st.booleans(), max_size=8))
+def test_each_leaf_of_a_conf_is_read_or_named(tmp_path, are_on):
+    are_on = [True, *are_on]
+    lines = [f"{'' if on else '#'}SwitchName=s{k} Nodes=n{k}" for k, on in enumerate(are_on)]
+    lines.append("SwitchName=top Switches=" + ",".join(f"s{k}" for k, on in enumerate(are_on) if on))
+    network = read_site(write(tmp_path / "t", "\n".join(lines)))
+    read = [int(name[1:]) + 1 for name in network.node_names]
+    assert sorted([*read, *network.ledger.left_out]) == list(range(1, len(lines)))
+
+
+@given(st.lists(st.integers(0, 40), max_size=4))
+def test_each_line_of_a_scan_is_read_or_named(tmp_path, places):
+    lines, stray = scan(build_network(Fabric(topology="fat-tree", radix=4, levels=2))).split("\n"), "ibwarn: no reply"
+    for place in places:
+        lines.insert(place, stray)
+    network = read_site(write(tmp_path / "t", "\n".join(lines)))
+    assert (network.nodes, list(network.ledger.left_out)) == (8, [k + 1 for k, x in enumerate(lines) if x == stray])

@@ -22,6 +22,7 @@ _NAMED_BY_VALUE = (
     "datatype",
     "op",
     "statistic",
+    "mode",
     "layout",
     "packing",
     "algorithm",
@@ -36,7 +37,7 @@ _BYTES_LABEL = (
 def distinguishing(records: Sequence[Record], without: Sequence[str] = ()) -> list[str]:
     """All that makes two of the records different quantities. Repeats differ in none of it."""
     settings = [name for name in dict.fromkeys(name for record in records for name in record.params) if "." in name]
-    names = ["target", "source", *MATCH, "ranks_per_node", "stack", "ran_on", "origin", "file", "run", "mode", "group"]
+    names = ["target", "source", *MATCH, "ranks_per_node", "stack", "ran_on", "origin", "file", "run", "group"]
     names += ["node_list"] * any("node_list" in record.params for record in records)
     names += ["placement", "noise", "mix", "compute", *settings]
     if "ranks" not in without or len(grouped(records, ["ranks_per_node"])) == 1:

@@ -20,6 +20,7 @@ MATCH = (
     "op",
     "buffer",
     "statistic",
+    "mode",
     "offload",
     "osts",
     "fragment",

@@ -47,6 +47,8 @@ EXPERIMENT = Experiment(
     columns=(
         "collective",
         "ranks",
+        "communicators",
+        "mode",
         "message_bytes",
         "latency_s",
         "slowest_rank_s",

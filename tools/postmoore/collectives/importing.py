@@ -6,7 +6,7 @@ from typing import Any, get_args
 from postmoore.collectives.evidence import Evidence, Verdict
 from postmoore.collectives.family import POINT_TO_POINT, REDUCTIONS, Collective, add_remark, bus_bandwidth
 from postmoore.collectives.import_experiment import ImportParams
-from postmoore.collectives.logs import read_log
+from postmoore.collectives.logs import Log, read_log
 from postmoore.collectives.logs.runs import Row, Run
 from postmoore.core.context import Context
 from postmoore.core.errors import DamagedInput
@@ -26,6 +26,13 @@ def results_of(params: ImportParams) -> Iterator[Result]:
     if not log.runs and not log.evidence.mentions_sharp:
         cause = "holds no output of OSU, the Intel MPI Benchmarks or nccl-tests"
         raise DamagedInput(cause, file=params.file, fix="A table needs its `#` header lines.")
+    left_out = log.ledger.labels()
+    for result in _results(log, params):
+        result.labels |= left_out
+        yield result
+
+
+def _results(log: Log, params: ImportParams) -> Iterator[Result]:
     # An attempt that gave nothing is a gap in a file with results, and a failure in one without.
     has_results = any(row.status == "ok" for run, _ in log.runs for row in run.rows)
     status: Status = "skipped" if has_results else "failed"
@@ -74,7 +81,9 @@ def _result(row: Row, run: Run, evidence: Evidence, options: ImportParams) -> Re
     if "ranks" in params and (params.get("nodes") or 1) > params["ranks"]:
         params["nodes"] = None
 
-    verdict = evidence.judge(collective, size)
+    ranks = params["ranks"] // params.get("communicators", 1) if "ranks" in params else None
+    # The size of nccl-tests is the whole buffer, and so is everyone's for reduce-scatter.
+    verdict = evidence.judge(collective, size, ranks if run.tool == "nccl-tests" or collective != "allgather" else 1)
     if verdict.level == "unknown" and options.offload == "sharp":
         verdict = Verdict("requested", "its author says so, but the log shows nothing")
     labels: dict[str, Label] = {"tool": run.tool, "line": row.line}
@@ -91,14 +100,15 @@ def _result(row: Row, run: Run, evidence: Evidence, options: ImportParams) -> Re
     if params.get("nodes") == 1:
         labels["single_node"] = True
         add_remark(labels, "ran on one node, so no network was measured", "note")
+    elif labels.get("single_node"):
+        add_remark(labels, "each communicator stayed inside one node, so no network was measured", "note")
 
     latency, metrics = row.metrics.get("latency_s"), dict(row.metrics)
     if latency is not None and not size and collective not in ("barrier", "ibarrier", "p2p_latency"):
         row = row.marked("skipped", f"0 B moves no data, so its {format_quantity(latency, 's')} is no latency")
     elif latency == 0:
         row = row.marked("skipped", "the time is below the precision of the log")
-    elif latency and size and collective in _KNOWN and "ranks" in params and run.tool != "nccl-tests":
-        ranks = params["ranks"] // params.get("communicators", 1)
+    elif latency and size and collective in _KNOWN and ranks and run.tool != "nccl-tests":
         metrics.setdefault("bus_bandwidth_bytes_per_s", bus_bandwidth(str(collective), ranks, size, latency))
     metrics = metrics if row.status == "ok" else {}
     return Result(status=row.status, message=row.message, params=params, labels=labels, metrics=metrics)

@@ -36,6 +36,7 @@ class Machine:
     transport: str
     adapters: list[str]
     loaded: list[str]  # the libraries that lead to SHARP
+    thread_level: str = "unknown"  # that the library gave
 
     @property
     def node_count(self) -> int:
@@ -124,6 +125,7 @@ class Launcher:
             "tool": "postmoore",
             "mpi": machine.mpi + (" (embedded)" if machine.is_embedded else ""),
             "transport": machine.transport,
+            "thread_level": machine.thread_level,
             "node_list": compress_hosts(machine.nodes),
             "ranks_on_fullest_node": max(Counter(machine.nodes).values()),
             "single_node": machine.node_count == 1,

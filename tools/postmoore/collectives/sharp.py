@@ -54,7 +54,12 @@ class Request:
             # Modes 3 and 4 stop where 1 would fall back. By default HCOLL passes over jobs of under four nodes.
             "hcoll": {"HCOLL_ENABLE_SHARP": "4" if self.is_mandatory else "3", "HCOLL_SHARP_NP": "2"},
             "ucc": {"UCC_TL_SHARP_TUNE": "inf"},
-            "mvapich": {"MV2_ENABLE_SHARP": "1", "MVP_ENABLE_SHARP": "1"},
+            # MVAPICH too passes over jobs of under four nodes.
+            "mvapich": {
+                f"{prefix}_{name}": value
+                for prefix in ("MV2", "MVP")
+                for name, value in (("ENABLE_SHARP", "1"), ("SHARP_MIN_NODE_COUNT", "2"))
+            },
         }[self.stack]
         knobs = {
             "SHARP_COLL_OSTS_PER_GROUP": self.osts,
@@ -77,6 +82,8 @@ class Request:
             if self.has_several_ranks_per_node:
                 settings |= {"UCC_CLS": "basic,hier", "UCC_CL_HIER_TLS": transports}
                 settings["UCC_CL_HIER_NODE_LEADERS_SBGP_TLS"] = transports
+                # Left alone, the hierarchy takes these only up to 4 KiB.
+                settings["UCC_CL_HIER_TUNE"] = "allreduce:0-inf:@rab#bcast:0-inf:@2step"
             variables |= settings | {f"OMPI_{name}": value for name, value in settings.items()}
         return variables
 

@@ -1,6 +1,7 @@
 """collectives.tune: sweeps the algorithms, writes the best into a file, and tries that file."""
 
 import math
+import re
 import statistics
 from collections.abc import Iterator
 from dataclasses import replace
@@ -34,11 +35,16 @@ def run(params: TuneParams, context: Context) -> Iterator[Result]:
     job = Job("measure", benchmark, sizes[::-1], finds_algorithm=isinstance(tuner, OpenMpi))
 
     defaults = launcher.start(job, DEFAULT)
-    defaults.checked()
+    machine = defaults.checked()
     usual = {size: summarise(launcher, benchmark, [defaults], size).metrics.get("latency_s", 0) for size in sizes}
     best, fastest = dict.fromkeys(sizes, math.inf), dict.fromkeys(sizes, DEFAULT)
     for algorithm in params.algorithms or tuner.algorithms:
         forced = replace(job, variables=tuner.forcing(algorithm))
+        if isinstance(tuner, Mpich) and tuner.lacks(algorithm):
+            skip = {"status": "skipped", "message": f"{machine.mpi} does not have this algorithm"}
+            absent = Reply(machine, [], "", skip["message"])
+            yield from (_result(launcher, job, [absent], size, algorithm).model_copy(update=skip) for size in sizes)
+            continue
         reply = launcher.start(forced, algorithm)
         for size in sizes:
             result = _forced_result(launcher, forced, reply, size, algorithm)
@@ -50,13 +56,15 @@ def run(params: TuneParams, context: Context) -> Iterator[Result]:
     changes_anything = set(chosen.values()) != {DEFAULT}
     path = context.folder.absolute() / tuner.file_name
     path.write_text(tuner.write(rules_from(chosen), launcher.ranks))
-    # MPICH names the selection file that it has read only in its summary.
+    # MPICH 5 names the selection file that it has read only in its summary.
     variables = tuner.using(str(path), changes_anything) | (
         {"MPIR_CVAR_DEBUG_SUMMARY": "1"} if isinstance(tuner, Mpich) else {}
     )
     replies = alternate(launcher, {DEFAULT: job, TUNED: replace(job, variables=variables)}, params.launches)
     settings = replace(job, variables=tuner.using("FILE", changes_anything)).settings
     is_read = all(f"MPIR: {path}" in reply.output for reply in replies[TUNED])
+    if isinstance(tuner, Mpich) and tuner.release < (5, 0) and changes_anything:
+        is_read = _needs_its_file(launcher, tuner, f"{path}.absent")
     for size in sizes:
         before, after = (_result(launcher, job, replies[name], size, name) for name in (DEFAULT, TUNED))
         after.labels |= {"chosen": chosen[size], "settings": settings}
@@ -69,6 +77,12 @@ def run(params: TuneParams, context: Context) -> Iterator[Result]:
         yield from (before, after)
 
 
+def _needs_its_file(launcher: Launcher, tuner: Mpich, absent: str) -> bool:
+    """MPICH 4 never says which file it has read. But if it stops for want of one, it read the one that let it start."""
+    reply = launcher.start(Job("describe", variables=tuner.using(absent, True)), "control")
+    return bool(reply.problem) and absent in reply.output
+
+
 def _tuner(launcher: Launcher, params: TuneParams) -> OpenMpi | Mpich:
     reply = launcher.start(Job("describe"), "probe")
     mpi, tree = reply.checked().mpi, reply.of_type("selection")[0]["tree"]
@@ -76,7 +90,7 @@ def _tuner(launcher: Launcher, params: TuneParams) -> OpenMpi | Mpich:
         raise Unavailable(f"tune knows the settings of Open MPI and MPICH, and this is {mpi}")
     if mpi.startswith("MPICH") and "comm_type=intra" not in (tree or {}).get("collective=allreduce", {}):
         raise RunError(f"{mpi} has no selection tree in the form of MPICH 4 and 5.0, so no file can be written for it")
-    tuner = OpenMpi() if mpi.startswith("Open MPI") else Mpich(tree)
+    tuner = OpenMpi() if mpi.startswith("Open MPI") else Mpich(tree, tuple(map(int, re.findall(r"\d+", mpi))))
     if unknown := [name for name in params.algorithms or () if name not in tuner.algorithms]:
         raise InputError(f"{mpi} has no algorithm {unknown[0]}", fix=f"Choose from: {', '.join(tuner.algorithms)}.")
     return tuner

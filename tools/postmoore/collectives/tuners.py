@@ -61,6 +61,7 @@ class OpenMpi:
 @dataclass(frozen=True)
 class Mpich:
     built_in: dict[str, Any] | None
+    release: tuple[int, ...] = (5, 0)
 
     file_name = "allreduce.json"
     algorithms = (
@@ -74,6 +75,8 @@ class Mpich:
         "smp",
     )
 
+    _SINCE = dict.fromkeys(("ring", "tree", "recexch", "k_reduce_scatter_allgather"), (4, 1))
+    _SINCE |= {"recursive_multiplying": (4, 3)}
     # The device layer would override the choice, and an algorithm that does not apply would give way in silence.
     _STRICT = {"MPIR_CVAR_DEVICE_COLLECTIVES": "none", MPICH_FALLBACK: "error"}
     # A selection file has no defaults. These are the ones of the forced runs.
@@ -83,6 +86,10 @@ class Mpich:
         "k_reduce_scatter_allgather": ("k=2", "single_phase_recv=0"),
         "recursive_multiplying": ("k=2",),
     }
+
+    def lacks(self, algorithm: str) -> bool:
+        """A release aborts at its start when it is told an algorithm that came later."""
+        return self.release < self._SINCE.get(algorithm, ())
 
     def forcing(self, algorithm: str) -> dict[str, str]:
         return self._STRICT | {"MPIR_CVAR_ALLREDUCE_INTRA_ALGORITHM": algorithm}

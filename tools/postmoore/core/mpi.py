@@ -118,7 +118,8 @@ def choose_library(launcher: LauncherInfo, environment: Mapping[str, str]) -> st
     """
     if named := environment.get("MPI4PY_LIBMPI"):
         return named
-    embedded, open_mpi, mpich = Path(sys.prefix, "lib"), LIBRARIES["Open MPI"], LIBRARIES["MPICH"]
+    # mpi4py is linked against libmpi.so.12, and fails to import on Debian's libmpich.so.12.
+    embedded, open_mpi, mpich = Path(sys.prefix, "lib"), LIBRARIES["Open MPI"], LIBRARIES["MPICH"][:1]
     if launcher.is_embedded and (embedded / mpich[0]).exists():
         return str(embedded / mpich[0])
     # The launcher shows in its variables. srun serves either library, by PMIx or by PMI-2.

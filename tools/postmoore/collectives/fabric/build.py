@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from postmoore.collectives.fabric import ibnetdiscover, topology_conf
+from postmoore.collectives.fabric import ibnetdiscover, topology_conf, topology_yaml
 from postmoore.collectives.fabric.dragonfly import dragonfly
 from postmoore.collectives.fabric.facet import Fabric
 from postmoore.collectives.fabric.fat_tree import fat_tree
 from postmoore.collectives.fabric.network import Network, tier_of
 from postmoore.core.errors import InputError
+from postmoore.core.ledger import Ledger
 from postmoore.core.text import numbered_lines
 
 
@@ -53,13 +54,20 @@ def _single_switch(nodes: int | None, radix: int | None) -> Network:
 
 def read_site(path: Path) -> Network:
     plain = str.maketrans({"\xa0": " ", "\u201c": '"', "\u201d": '"'})
-    lines = [(number, line.translate(plain).strip()) for number, line in numbered_lines(path)]
+    indented = [line.translate(plain) for _, line in numbered_lines(path)]
+    lines = [(number, line.strip()) for number, line in enumerate(indented, start=1)]
+    ledger = Ledger.of_lines(path, lines)
     if any(ibnetdiscover.DEVICE.match(line) for _, line in lines):
-        return _in_order(_largest_part(ibnetdiscover.read_ibnetdiscover(lines, path)))
-    if any(topology_conf.SWITCH.search(line.partition("#")[0]) for _, line in lines):
-        return _largest_part(topology_conf.read_topology_conf(lines, path))
-    fix = "Run `ibnetdiscover` without -p or -l, or `scontrol show topology`."
-    raise InputError("is neither the output of ibnetdiscover nor a topology.conf", file=path, fix=fix)
+        network = _in_order(_largest_part(ibnetdiscover.read_ibnetdiscover(lines, path, ledger)))
+    elif any(topology_conf.SWITCH.search(line.partition("#")[0]) for _, line in lines):
+        network = _largest_part(topology_conf.read_topology_conf(lines, path, ledger))
+    elif any(re.search(r"\btopology\"?\s*:", line.partition("#")[0], re.I) for _, line in lines):
+        network = _largest_part(topology_yaml.read_topology_yaml("\n".join(indented), path, ledger))
+    else:
+        fix = "Run `ibnetdiscover` without -p or -l, or `scontrol show topology`."
+        cause = "is neither the output of ibnetdiscover nor a topology.conf or topology.yaml"
+        raise InputError(cause, file=path, fix=fix)
+    return replace(network, ledger=ledger)
 
 
 def _in_order(network: Network) -> Network:

@@ -124,7 +124,7 @@ class Fabric(Model):
     global_links: Positive | None = None
     """Dragonfly: h, each router's links to other groups."""
     file: InputFile | None = None
-    """Site: the output of `ibnetdiscover`, or Slurm's `topology.conf`."""
+    """Site: the output of `ibnetdiscover`, or Slurm's `topology.conf` or `topology.yaml`."""
     electrical_price: Price = 80.0
     """Of a cable, in US dollars of 2017."""
     optical_price: Price = 400.0
@@ -159,8 +159,8 @@ class Fabric(Model):
     socket_latency: Annotated[Seconds, Field(ge=0, le=1)] = 3e-7
     """Added between sockets."""
 
-    sharp: bool = True
-    """Whether the switches can aggregate."""
+    sharp: bool | None = None
+    """Whether the switches can aggregate. Without it they are taken to, and results say that this was assumed."""
     fragment: Annotated[Bytes, Field(ge=8)] = 256
     """The payload of one SHARP operation."""
     total_osts: Positive = 256
@@ -185,6 +185,12 @@ class Fabric(Model):
 
     calibration: Calibration | None = None
     """Written by `collectives fit`. Without it, every prediction is an extrapolation."""
+
+    @property
+    def assumes_sharp(self) -> bool:
+        """Neither the target nor the measurements that it was fitted to say that it has SHARP."""
+        is_seen = self.calibration is not None and any(seen.offload == "sharp" for seen in self.calibration.covers)
+        return self.sharp is None and not is_seen
 
     @model_validator(mode="before")
     @classmethod

@@ -8,10 +8,15 @@ import numpy as np
 
 from postmoore.collectives.fabric.network import Network, tier_of
 from postmoore.core.errors import InputError
+from postmoore.core.ledger import Ledger
 
 DEVICE = re.compile(r'(Switch|Ca|Hca|Rt)\s+(\d{1,3})\s+"([^"]+)"[^"]*(?:"(.*)")?', re.I)
 _PORT = re.compile(r'\[(\d+)\](?:\[ext \d+\])?(?:\(\w+\))?\s*"([^"]+)"\s*\[(\d+)\]')
 _NAMED_ADAPTER = re.compile(r"(?!localhost\b)(\S+)\s+(?:HCA-\d+|[a-z]\w*\d)", re.ASCII)
+# Comments, the identifiers above each device, and the headings of `ibnetdiscover -g`.
+_NO_CABLE = re.compile(
+    r'#(?!\s*(?:\[\d+\]|(?:Switch|Ca)\s+\d+\s+"))|(?:vendid|devid|\w+guid)=|(?:Non-)?Chassis\b', re.I
+)
 _WHOLE = "Save the whole output of `ibnetdiscover`."
 
 
@@ -23,8 +28,8 @@ class _Device:
     cables: dict[int, tuple[str, int, int]] = field(default_factory=dict)  # by port: the peer, its port, the line
 
 
-def read_ibnetdiscover(lines: list[tuple[int, str]], path: Path) -> Network:
-    devices = _devices(lines, path)
+def read_ibnetdiscover(lines: list[tuple[int, str]], path: Path, ledger: Ledger) -> Network:
+    devices = _devices(lines, path, ledger)
     index = {name: number for number, name in enumerate(sorted(n for n, d in devices.items() if d.kind == "switch"))}
     links: list[tuple[int, int]] = []
     adapters: dict[str, list[tuple[str, int]]] = {}
@@ -68,7 +73,7 @@ def _front_ports(switch: _Device, devices: dict[str, _Device]) -> int:
     return switch.ports - sum(engines)
 
 
-def _devices(lines: list[tuple[int, str]], path: Path) -> dict[str, _Device]:
+def _devices(lines: list[tuple[int, str]], path: Path, ledger: Ledger) -> dict[str, _Device]:
     devices: dict[str, _Device] = {}
     current = None
     for number, line in lines:
@@ -77,7 +82,12 @@ def _devices(lines: list[tuple[int, str]], path: Path) -> dict[str, _Device]:
                 raise InputError(f"lists {device[3]} twice", file=path, line=number, fix="Keep one scan.")
             current = devices[device[3]] = _Device(device[1].lower(), int(device[2]), (device[4] or "").strip())
         elif (port := _PORT.match(line)) and current:
+            if int(port[1]) in current.cables:
+                raise InputError(f"lists port {port[1]} twice", file=path, line=number, fix=_WHOLE)
             current.cables[int(port[1])] = (port[2], int(port[3]), number)
         elif re.match(r"\[\d+\]", line):
             raise InputError("is not a whole line of a device's port", file=path, line=number, fix=_WHOLE)
+        elif not _NO_CABLE.match(line):
+            continue
+        ledger.take(number)
     return devices

@@ -175,9 +175,13 @@ def _labels(parts: list[_Prediction]) -> dict[str, Label]:
         add_remark(labels, f"extrapolated: {'; '.join(doubts)}")
     for reason in dict.fromkeys(filter(None, (part.plan.fallback for part in parts))):
         add_remark(labels, f"falls back to the hosts: {reason}")
-    for remark in parts[0].plan.job.network.remarks:
+    if parts[0].fabric.assumes_sharp and any(part.plan.aggregation for part in parts):
+        labels["sharp_assumed"] = True
+        add_remark(labels, "SHARP is assumed, as the target does not say `sharp: true` or `sharp: false`", "note")
+    network = parts[0].plan.job.network
+    for remark in network.remarks:
         add_remark(labels, remark, "note")
-    return labels
+    return labels | (network.ledger.labels() if network.ledger else {})
 
 
 def _add(result: Result, metric: str, spans: Spans) -> None:

@@ -35,6 +35,11 @@ def section(results: Section) -> Iterator[Block]:
 
 def _findings(records: list[Record]) -> Iterator[Finding]:
     target = records[0].target
+    if any(record.get("sharp_assumed") for record in records):
+        text = (
+            f"SHARP was assumed on {target}, whose fabric does not mention it. Give it `sharp: true` or `sharp: false`."
+        )
+        yield Finding(text, level="warning")
     for outside in (False, True):
         own = [r for r in records if "offload_speedup" in r.metrics and r.labels["extrapolated"] == outside]
         at = partial(_at, names=distinguishing(own, ["message_bytes", "nodes", "ranks"]))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from postmoore.core.errors import InputError
+from postmoore.core.ledger import Ledger
 
 Integers = NDArray[np.int64]
 
@@ -36,6 +37,7 @@ class Network:
     node_names: Sequence[str] = ()
     tiers: Sequence[Tier] = ()
     remarks: list[str] = field(default_factory=list)
+    ledger: Ledger | None = None  # of a site's file
 
     @property
     def nodes(self) -> int:

@@ -118,6 +118,7 @@ def _why_unusable(record: Record, params: FitParams) -> str | None:
         "they give no ranks (import them with --ranks)": (record.get("ranks") or 0) < 2,
         "they ran on oversubscribed cores": record.get("oversubscribed"),
         "they have skew or a derived datatype": record.get("skew") or record.get("layout"),
+        f"they were measured in a way that the model lacks ({record.get('mode')})": record.get("mode"),
         "the model lacks their algorithm": algorithm and algorithm not in ALLREDUCES,
         "SHARP's use is not shown (--assume takes them)": not _path(record, params),
     }

@@ -107,7 +107,7 @@ class Planner:
     def _why_no_sharp(self, call: Call) -> str | None:
         shortage = f"{self.fabric.total_osts} outstanding operations are too few for {self.job.communicators}"
         reasons = {
-            "the switches do not aggregate": not self.fabric.sharp,
+            "the switches do not aggregate": self.fabric.sharp is False,
             "the job is on one node": self.job.nodes == 1,
             f"SHARP has no {call.op}": call.op and call.op not in _SHARP_OPS,
             f"SHARP cannot reduce {call.datatype}": call.op and call.datatype and call.datatype not in _SHARP_TYPES,

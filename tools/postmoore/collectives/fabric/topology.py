@@ -45,7 +45,7 @@ def run(params: TopologyParams, context: Context) -> Iterator[Result]:
 
 def _result(network: Network, fabric: Fabric, params: dict[str, Any]) -> Result:
     metrics, remarks = measure(network, fabric), list(network.remarks)
-    labels: dict[str, Label] = {"shape": network.shape}
+    labels: dict[str, Label] = {"shape": network.shape, **(network.ledger.labels() if network.ledger else {})}
     if isinstance(network, Dragonfly):
         metrics |= throughputs(network)
         labels |= {"a": network.a, "g": network.g, "h": network.h, "p": network.nodes // network.switches}

@@ -1,8 +1,9 @@
 """Reads Slurm's `topology.conf`, and the output of `scontrol show topology`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,21 +11,44 @@ from postmoore.collectives.fabric.facet import MAX_NODES
 from postmoore.collectives.fabric.network import MAX_LINKS, MAX_SWITCHES, Network, check_size
 from postmoore.core.errors import InputError, did_you_mean
 from postmoore.core.hostlist import expand_hosts
+from postmoore.core.ledger import Ledger
 
 SWITCH = re.compile(r"(SwitchName|BlockName)\s*=", re.I)
 _SETTING = re.compile(r'(\w+)\s*=\s*("[^"]*"|(?:[^\s=,]|,\s*(?!\w+\s*=))*,?)(?:\s+|$)')
 _KEYS = ("SwitchName", "Switches", "Nodes", "LinkSpeed", "Level")
 
 
-def read_topology_conf(lines: list[tuple[int, str]], path: Path) -> Network:
+class Switch(NamedTuple):
+    line: int
+    name: str
+    children: list[str]
+    nodes: list[str]
+
+
+def read_topology_conf(lines: list[tuple[int, str]], path: Path, ledger: Ledger) -> Network:
+    def switches() -> Iterator[Switch]:
+        for number, line in _statements(lines):
+            try:
+                yield Switch(number, *_switch(line))
+            except InputError as error:
+                raise InputError(error.cause, file=path, line=number, fix=error.fix) from error
+
+    network = tree_of(switches(), path, "topology.conf")
+    # Every statement has been read or refused by now.
+    for number, line in lines:
+        if line.startswith("#") and SWITCH.search(line):
+            ledger.leave_out(number, "commented out")
+        else:
+            ledger.take(number)
+    return network
+
+
+def tree_of(described: Iterable[Switch], path: Path, source: str) -> Network:
     switches: dict[str, tuple[int, list[str]]] = {}
     switch_of_node: dict[str, int] = {}
-    shared, named = set(), 0
-    for number, line in _statements(lines):
-        try:
-            name, children, nodes = _switch(line)
-        except InputError as error:
-            raise InputError(error.cause, file=path, line=number, fix=error.fix) from error
+    shared, empty, named = set(), [], 0
+    for number, name, children, nodes in described:
+        empty += [] if children or nodes else [name]
         if name in switches:
             raise InputError(f"names the switch '{name}' twice", file=path, line=number)
         shared |= {node for node in nodes if switch_of_node.setdefault(node, len(switches)) != len(switches)}
@@ -43,14 +67,19 @@ def read_topology_conf(lines: list[tuple[int, str]], path: Path) -> Network:
     if not switch_of_node:
         raise InputError("lists no node", file=path, fix="A leaf's line is like SwitchName=s0 Nodes=n[1-16].")
     return Network(
-        shape="site, from topology.conf",
+        shape=f"site, from {source}",
         switches=len(index),
         links=np.array(links, np.int64).reshape(-1, 2),
         is_optical=np.ones(len(links), bool),
         switch_of_node=np.array(list(switch_of_node.values())),
         node_names=list(switch_of_node),
-        remarks=["topology.conf does not count cables, so their number, bisection, cost and contention are unknown"]
-        + ["a node on several switches is placed at its first"] * bool(shared),
+        remarks=[f"{source} does not count cables, so their number, bisection, cost and contention are unknown"]
+        + ["a node on several switches is placed at its first"] * bool(shared)
+        + (
+            [f"the switch {empty[0]} has no nodes" + f", nor have {len(empty) - 1} more" * (len(empty) > 1)]
+            if empty
+            else []
+        ),
     )
 
 
@@ -77,7 +106,7 @@ def _switch(line: str) -> tuple[str, list[str], list[str]]:
         if key.lower() in settings:
             raise InputError(f"gives {key} twice", fix="Describe one switch on a line.")
         settings[key.lower()] = value.strip('"').removesuffix("(null)")
-    if _SETTING.sub("", line) or not settings.get("switchname") or not settings.keys() & {"nodes", "switches"}:
+    if _SETTING.sub("", line) or not settings.get("switchname"):
         raise InputError("is not a switch", fix="Write it like SwitchName=s0 Nodes=n[1-16], or with Switches=s[0-3].")
     children = expand_hosts(settings.get("switches", ""))
     if children and settings.get("nodes") and "level" not in settings:

@@ -5,23 +5,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from postmoore.collectives.evidence import Evidence, read_evidence
+from postmoore.collectives.evidence import RELEVANT, Evidence, read_evidence
 from postmoore.collectives.family import collective_name
 from postmoore.collectives.logs import imb, nccl, osu
+from postmoore.collectives.logs.prefixes import OPENING, without_prefixes
 from postmoore.collectives.logs.runs import Run
-from postmoore.collectives.logs.setup import setups
+from postmoore.collectives.logs.setup import TELLING, setups
+from postmoore.core.delimited import Delimited, Row, decimal_mark
+from postmoore.core.errors import InputError
+from postmoore.core.ledger import Ledger
 from postmoore.core.text import read_text
 
-# Colours, and the rank tags of srun --label, Open MPI's --tag-output and Hydra's -prepend-rank.
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_TAG = re.compile(r"^\s*(?:\d+:(?=\s|$)|\[\d+(?:,\d+)?\](?:<std(?:out|err)>:)?(?=[\s#\d]|$))")
 
 # No benchmark prints such a number, and Python refuses the longest.
 _OVERLONG = re.compile(r"(?<![\d.])\d{19,}|\d{40,}")
 
-# A table that passed through a spreadsheet. The programs print at most two decimals, so 1,024 is no fraction.
-_DECIMAL_COMMA = re.compile(r"\d,\d{1,2}(?!\S)")
-_DECIMAL_POINT = re.compile(r"\d\.\d{1,2}(?!\S)")
+_FIGURE = re.compile(r"(?<!\S)\d[\d.,]*(?:[eE][-+]?\d+)?(?!\S)")
+_LIKE_A_ROW = re.compile(r"\d[\d.,]*(?:\s|$)|#\s*\d+\s+[\d.]+(?:\s|$)")
 
 _COMMAND = re.compile(r"\b(srun|mpirun|mpiexec)\b(.*?)\b(osu_\w+|\w+(?=_perf\b))")
 _INTEL_RANK = re.compile(r"MPI startup\(\): (\d+)\s+\d+\s+(\S+)\s+[{\d]")
@@ -31,15 +32,21 @@ _INTEL_RANK = re.compile(r"MPI startup\(\): (\d+)\s+\d+\s+(\S+)\s+[{\d]")
 class Log:
     runs: list[tuple[Run, Evidence]]
     evidence: Evidence  # of the lines after the last run, or of a file without runs
+    ledger: Ledger
 
 
 def read_log(path: Path) -> Log:
     text = _COLOUR.sub("", read_text(path)).replace("\xa0", " ")
     text = _OVERLONG.sub("?", text)
-    lines = [_without_commas(_TAG.sub("", line).strip()) for line in text.split("\n")]
+    lines = [_with_plain_numbers(line, path) for line in without_prefixes(text.split("\n"))]
     runs: list[Run] = []
     for number, line in enumerate(lines, start=1):
         current = runs[-1] if runs else None
+        # `cat` puts the next log's title behind a last row that has no line end.
+        if "#" in line and (opening := OPENING.search(line, 1)):
+            if current:
+                current.read(number, line[: opening.start()].strip(), is_unfinished=True)
+            line = line[opening.start() :]
         if started := _starts_run(number, line, current):
             runs.append(started)
         if runs:
@@ -59,15 +66,42 @@ def read_log(path: Path) -> Log:
         start = end
     for run, setup in zip(runs, setups(preambles), strict=True):
         run.setup = setup
-    return Log(found, read_evidence("\n".join(lines[start:])))
+    return Log(found, read_evidence("\n".join(lines[start:])), _ledger(path, lines, runs))
 
 
-def _without_commas(line: str) -> str:
+def _ledger(path: Path, lines: list[str], runs: list[Run]) -> Ledger:
+    ledger = Ledger.of_lines(path, enumerate(lines, start=1))
+    for number, line in enumerate(lines, start=1):
+        if _LIKE_A_ROW.match(line):
+            ledger.leave_out(number, "commented out" if line[0] == "#" else "no row of a table")
+        elif line.startswith("#") or any(known.search(line) for known in (OPENING, RELEVANT, TELLING, _INTEL_RANK)):
+            ledger.take(number)
+        elif line:
+            ledger.leave_out(number, "other output")
+    for run in runs:
+        ledger.take(*(row.line for row in run.rows), *run.other_lines)
+        for number, names in run.unread_columns.items():
+            ledger.leave_out(number, f"the column{'s' * (len(names) > 1)} {', '.join(names)}")
+    return ledger
+
+
+def _with_plain_numbers(line: str, path: Path) -> str:
+    """For a row that passed through a spreadsheet. One whose marks leave it open stays as it is, and is not read."""
     if "," not in line or not line[0].isdigit():
         return line
-    if _DECIMAL_POINT.search(line):
-        return re.sub(r"(?<=\d),(?=\d{3}\b)", "", line)
-    return re.sub(r"(?<=\d)\.(?=\d{3}\b)", "", line).replace(",", ".") if _DECIMAL_COMMA.search(line) else line
+    row = Row(0, _FIGURE.findall(line))
+    try:
+        table = Delimited(path, None, [row], decimal_mark([row], " ", path))
+        values = {cell: table.number(row, column) for column, cell in enumerate(row.cells)}
+    except InputError:
+        return line
+
+    def plain(figure: re.Match[str]) -> str:
+        # The printed decimals stay, since they show whether a row was cut.
+        decimals = len(figure[0].partition(table.decimal)[2])
+        return f"{values[figure[0]]:.{decimals}{'e' if 'e' in figure[0].lower() else 'f'}}"
+
+    return _FIGURE.sub(plain, line)
 
 
 def _starts_run(number: int, line: str, current: Run | None) -> Run | None:

@@ -8,6 +8,7 @@ from postmoore.core.records import Label, Status
 
 NUMBER = re.compile(r"\d+(?:\.\d*)?(?:[eE][-+]?\d{1,2})?")
 WHOLE = re.compile(r"\d{1,15}")
+_IMPOSSIBLE = re.compile(rf"[-+]?(?:nan(?:\(\w*\))?|inf(?:inity)?)|-{NUMBER.pattern}", re.I)
 
 
 @dataclass
@@ -34,6 +35,8 @@ class Run:
     labels: dict[str, Label] = field(default_factory=dict)
     rows: list[Row] = field(default_factory=list)
     setup: frozenset[str] = frozenset()  # what the lines before it say about its settings
+    other_lines: list[int] = field(default_factory=list)  # read, but neither a row's first line nor a `#` line
+    unread_columns: dict[int, list[str]] = field(default_factory=dict)  # by their header's line
 
     def read(self, number: int, line: str, is_unfinished: bool) -> None:
         """`is_unfinished` marks a last line without its line end."""
@@ -41,6 +44,11 @@ class Run:
 
     def close(self) -> None:
         pass
+
+
+def why_impossible(figures: list[str]) -> str | None:
+    found = next(filter(_IMPOSSIBLE.fullmatch, figures), None)
+    return found and f"the log gives {found}, which no measurement can be"
 
 
 def microseconds(text: str) -> float:

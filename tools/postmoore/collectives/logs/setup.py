@@ -3,7 +3,7 @@
 import re
 
 # An offload or algorithm by name, an MCA parameter, a launch or module, or a variable of an MPI or its transports.
-_TELLING = re.compile(
+TELLING = re.compile(
     r"(?i:sharp|collnet|nvls|hcoll|offload|\bucc\b|\balgo)|-mca\s|\b(?:srun|mpirun|mpiexec|module)\s"
     r"|\b(?:NCCL|UCC|UCX|OMPI|MPIR|MPICH|MV2|MVP|I_MPI|FI|PSM\d?)_\w+\s*(?:=|set by|$)"
 )
@@ -22,7 +22,7 @@ def setups(preambles: list[list[str]]) -> list[frozenset[str]]:
     variables: dict[str, str] = {}
     for lines in preambles:
         own, announced = set(), set()
-        for line in filter(_TELLING.search, lines):
+        for line in filter(TELLING.search, lines):
             text = _COUNTER.sub("", _PREFIX.sub("", line))
             if variable := _VARIABLE.match(line):
                 variables[variable[1]] = text

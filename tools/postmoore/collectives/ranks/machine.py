@@ -17,6 +17,9 @@ from postmoore.collectives.ranks.steps import address_of
 from postmoore.core.provenance import node_name
 
 _DEVICES = {"/dev/infiniband/uverbs": "verbs", "/dev/hfi1": "Omni-Path", "/dev/cxi": "Slingshot"}
+_THREAD_LEVELS = {
+    getattr(MPI, f"THREAD_{name.upper()}"): name for name in ("single", "funneled", "serialized", "multiple")
+}
 
 
 class _Symbol(ctypes.Structure):
@@ -75,6 +78,7 @@ def describe() -> dict[str, Any]:
         "machines": len(per_machine),
         "is_oversubscribed": any(count > len(cores[machine]) for machine, count in per_machine.items()),
         "transport": " and ".join(transports) or "unknown",
+        "thread_level": _THREAD_LEVELS[MPI.Query_thread()],
         "adapters": sorted(path.name for path in Path("/sys/class/infiniband").glob("*")),
         "loaded": sorted(set(re.findall(r"/lib(hcoll|ucc|sharp_coll)\.so", mapped))),
     }
