@@ -16,7 +16,9 @@ def test_machines_are_compared_with_the_origin_of_each_number(tmp_path):
     postmoore(*solve, "--target", "local", "--target", "chimera-c16", cwd=tmp_path)
     gate = ["gate", "compare", "qaoa", "--graph", "ring.txt", "--isa", "gate-64", "--executions", "streamed"]
     postmoore(*gate, "--target", "gate-grid", "--no-simulate", "--results", "qaoa", cwd=tmp_path)
-    postmoore("anneal", "compare", "--annealing", "solved", "--gate", "qaoa", "--results", "both", cwd=tmp_path)
+    shown = postmoore("anneal", "compare", "--annealing", "solved", "--gate", "qaoa", "--results", "both", cwd=tmp_path)
+    assert (shown.stdout.count("QAOA without noise"), shown.stdout.count("annealer, simulated by annealing")) == (2, 2)
+    assert "gate-grid: QAOA without noise" in (tmp_path / "both" / "report.html").read_text()
     rows = {(r["params"]["machine"], r["params"]["part"]): r for r in records_in(tmp_path / "both")}
     # One layer of QAOA cuts 3/4 of a ring's edges, and the greatest cut of this one is 4.
     assert rows["gate-grid", "answers"]["metrics"]["cut_share"] == pytest.approx(3.75 / 4)

@@ -105,6 +105,13 @@ def test_peaks_and_the_queue_that_hides_them(run, tmp_path):
     assert (row["peak_issue_bytes_per_s"], row["queue_needed_words"]) == (approx(800 / 25e-9), 175)
 
 
+def test_a_run_that_only_the_full_queue_carries_does_not_keep_up(run, tmp_path):
+    path = write(tmp_path / "c.qasm", QASM2 + "qreg q[100]; creg c[100]; h q; measure q -> c;")
+    streamed, stored = run("compare", path, {"link_bandwidth": "1Mbit/s"}, executions=["streamed", "stored"])
+    assert (streamed.labels["verdict"], streamed.metrics["keeps_up"]) == ("fits the queue only, readout too slow", 0)
+    assert (streamed.metrics["stall_time_s"], stored.labels["verdict"]) == (0, "readout too slow")
+
+
 def test_coarse_angles_show_as_error(run, tmp_path):
     path = write(tmp_path / "c.qasm", QASM2 + "qreg q[1]; rz(0.0003) q;")
     row = run("compare", path, isa="32")[0].metrics

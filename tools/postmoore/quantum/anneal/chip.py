@@ -36,6 +36,21 @@ class Ranges:
 
 
 @dataclass(frozen=True)
+class Readout:
+    """The time to read one sample, as a line through points of qubits and microseconds, or of their logarithms."""
+
+    qubits: Ends
+    times: Ends
+    is_logarithmic: bool = False
+    settling_s: float = 0.0
+
+    def seconds(self, qubits: int) -> float:
+        if self.is_logarithmic:
+            return float(10 ** np.interp(np.log10(qubits), self.qubits, self.times)) / 1e6 + self.settling_s
+        return float(np.interp(qubits, self.qubits, self.times)) / 1e6 + self.settling_s
+
+
+@dataclass(frozen=True)
 class Chip:
     name: str
     # As the solver lists them, which is the order of its payload.
@@ -45,7 +60,7 @@ class Chip:
     shape: tuple[int, ...]
     ranges: Ranges
     programming_s: float
-    readout_s: float
+    readout: Readout
     delay_s: float
     identity: Mapping[str, Any]
     dead: tuple[int, ...]  # listed, but ruled out by the target
@@ -190,8 +205,9 @@ def _chip(
     if len(set(dead)) == len(qubits):
         raise InputError("the chip has no working qubit")
     timing = properties.get("problem_timing_data") or {}
-    # The readout model is a curve over the number of qubits: this takes its last point, the whole chip.
-    readout = timing.get("readout_time_model_parameters") if timing.get("readout_time_model") == "pwl_log_log" else None
+    programming_us = timing.get("typical_programming_time")
+    if programming_us is not None:
+        programming_us = float(programming_us) + float(timing.get("default_programming_thermalization") or 0)
     name = str(identity.get("name") or properties.get("chip_id") or "solver")
     return Chip(
         name=name,
@@ -200,8 +216,8 @@ def _chip(
         family=family,
         shape=shape,
         ranges=_ranges(properties, keys),
-        programming_s=_time(keys.anneal_programming_time, timing.get("typical_programming_time"), 15e-3),
-        readout_s=_time(keys.anneal_readout_time, 10.0 ** readout[-1] if readout else None, 100e-6),
+        programming_s=_time(keys.anneal_programming_time, programming_us, 15e-3),
+        readout=_readout(keys.anneal_readout_time, timing),
         delay_s=_time(keys.anneal_delay_time, timing.get("qpu_delay_time_per_sample"), 20e-6),
         identity=identity or {"name": name},
         dead=dead,
@@ -210,6 +226,20 @@ def _chip(
 
 def _time(stated_s: float | None, saved_us: float | None, assumed_s: float) -> float:
     return stated_s if stated_s is not None else assumed_s if saved_us is None else float(saved_us) / 1e6
+
+
+def _readout(stated_s: float | None, timing: Mapping[str, Any]) -> Readout:
+    """As Ocean's `estimate_qpu_access_time` has it."""
+    model = timing.get("readout_time_model")
+    if stated_s is not None or model is None:
+        return Readout((1,), (_time(stated_s, None, 100e-6) * 1e6,))
+    points = tuple(map(float, timing["readout_time_model_parameters"]))
+    is_logarithmic, half = model == "pwl_log_log", len(points) // 2
+    is_sound = all(abs(point) < (20 if is_logarithmic else 1e20) for point in points) and half and not len(points) % 2
+    if model not in ("pwl_log_log", "pwl_linear") or not is_sound or sorted(points[:half]) != list(points[:half]):
+        raise InputError(f"has a readout model that is not understood: {model}", fix="State `anneal_readout_time`.")
+    settling_s = float(timing.get("default_readout_thermalization") or 0) / 1e6
+    return Readout(points[:half], points[half:], is_logarithmic, settling_s)
 
 
 def _ranges(properties: Mapping[str, Any], keys: AnnealKeys) -> Ranges:

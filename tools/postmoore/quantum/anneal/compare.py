@@ -8,11 +8,12 @@ from postmoore.core.context import Context
 from postmoore.core.errors import InputError
 from postmoore.core.experiment import Experiment
 from postmoore.core.models import InputRecords, Params
-from postmoore.core.records import WARNING, Metric, Record, Result, read_records
+from postmoore.core.records import LEFT_OUT, WARNING, Metric, Record, Result, read_records
 from postmoore.quantum.anneal.params import CITATIONS
 
 # A record has one origin, so the answers and the times of a machine are two records.
 _ANSWERS, _TIME = "answers", "time"
+_KINDS = ("anneal.solve", "gate.compare")
 _NO_VARIANT = {"target", "repeat", "problem", "graph", "part", "optimum"}
 
 
@@ -24,10 +25,9 @@ class CompareParams(Params):
 
 
 def run(params: CompareParams, context: Context) -> Iterator[Result]:
-    solved = [r for r in read_records(params.annealing) if r.kind == "anneal.solve" and r.status == "ok"]
-    gates = (
-        [r for r in read_records(params.gate) if r.kind == "gate.compare" and r.status == "ok"] if params.gate else []
-    )
+    given = [r for r in read_records(params.annealing) if r.kind == "anneal.solve"]
+    given += [r for r in read_records(params.gate) if r.kind == "gate.compare"] if params.gate else []
+    solved, gates = ([r for r in given if r.kind == kind and r.status == "ok"] for kind in _KINDS)
     if not solved or not all(r.get("problem") and r.get("input_format") == "maxcut" for r in solved):
         raise InputError("`annealing` needs results of anneal.solve, all on files with `input_format: maxcut`")
     if params.gate and not (gates and all(record.get("graph") for record in gates)):
@@ -49,13 +49,21 @@ def run(params: CompareParams, context: Context) -> Iterator[Result]:
                 "gate": None,
             }
             for part, approach, metrics in convert(record):
-                doubt = {WARNING: record.labels[WARNING]} if WARNING in record.labels else {}
+                labels = {name: record.labels[name] for name in (WARNING, LEFT_OUT) if name in record.labels}
                 yield Result(
                     origin=record.origin,
                     params=place | {"part": part},
-                    labels={"approach": approach, "source_record": record.id} | doubt,
+                    labels=labels | {"approach": approach, "source_record": record.id},
                     metrics={name: value for name, value in metrics.items() if value is not None},
                 )
+    for record in (record for record in given if record.status != "ok"):
+        instance = PurePath(record.get("problem") or record.get("graph") or "").name
+        yield Result(
+            status="skipped",
+            message=f"{record.kind} has no result here ({record.status}): {record.message}",
+            params={"instance": instance, "machine": record.target, "annealing": None, "gate": None},
+            labels={"source_record": record.id},
+        )
 
 
 _Parts = Iterator[tuple[str, str, dict[str, float | None]]]
@@ -98,7 +106,7 @@ def section(results: Section) -> Iterator[Block]:
         if drawn := [record for record in records if metric in record.metrics]:
             yield _bars(title, metric, drawn)
     yield _table("Size and answers", records, ("approach", "qubits", "instruction_bytes", "cut_share", "fault_free"))
-    times = ("device_read_time_s", "device_programming_time_s", "classical_read_time_s")
+    times = ("approach", "device_read_time_s", "device_programming_time_s", "classical_read_time_s")
     note = (
         "An annealer's times are assumed unless its target states them. A gate machine's time leaves out loading the "
         "program and the wait between shots."
@@ -116,13 +124,18 @@ def _table(title: str, records: Sequence[Record], names: Sequence[str], note: st
 
 
 def _bars(title: str, metric: str, records: Sequence[Record]) -> Chart:
+    legend = {"orient": "bottom", "direction": "vertical", "labelLimit": 520}
+    rows = [
+        {"instance": r.get("instance"), "series": f"{r.get('machine')}: {r.get('approach')}", metric: r.metrics[metric]}
+        for r in records
+    ]
     encoding = {
         "y": {"field": "instance", "type": "nominal", "sort": None, "title": None},
-        "yOffset": {"field": "machine", "type": "nominal", "sort": None},
+        "yOffset": {"field": "series", "type": "nominal", "sort": None},
         "x": {"field": metric, "type": "quantitative"},
-        "color": {"field": "machine", "type": "nominal", "sort": None},
+        "color": {"field": "series", "type": "nominal", "sort": None, "title": None, "legend": legend},
     }
-    return Chart(title, {"mark": "bar", "height": 230, "encoding": encoding}, records)
+    return Chart(title, {"mark": "bar", "height": 230, "encoding": encoding}, records, rows)
 
 
 EXPERIMENT = Experiment(
@@ -147,6 +160,7 @@ EXPERIMENT = Experiment(
     columns=(
         "instance",
         "machine",
+        "approach",
         "qubits",
         "instruction_bytes",
         "cut_share",

@@ -44,6 +44,7 @@ def describe(problem: Problem, program: Program | None = None, stream: bytes = b
         labels={"convention": problem.convention, "maximized": problem.maximize, "note": problem.convention},
         metrics={"variables": problem.objective.size, "couplings": len(problem.objective.couplings)},
     )
+    result.labels |= problem.ledger.labels() if problem.ledger else {}
     if program is None:
         return result
     embedding, (lost_biases, lost_couplings) = program.embedding, losses(problem, program)

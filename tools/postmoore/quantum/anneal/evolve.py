@@ -10,7 +10,7 @@ import psutil
 
 from postmoore.core.context import Context
 from postmoore.core.errors import InputError, RunError
-from postmoore.core.records import Result
+from postmoore.core.records import LEFT_OUT, Result
 from postmoore.core.units import format_quantity
 from postmoore.quantum.anneal import dynamics
 from postmoore.quantum.anneal.chip import Ranges
@@ -61,13 +61,17 @@ def run(params: EvolveParams, context: Context) -> Iterator[Result]:
     levels = {"schema": 1, "s": spectrum.s.tolist(), "levels_ghz": spectrum.levels.tolist(), "even": spectrum.is_even}
     pauses = [(s, (params.pause or 0) * 1e9) for s in params.pause_at]
     dephasing_ns = params.dephasing_time * 1e9 if params.dephasing_time else None
+    left_out = "; ".join(
+        ledger.summary() for ledger in (problem.ledger, *schedule.ledgers) if ledger and ledger.left_out
+    )
     for number, anneal_s in enumerate(dict.fromkeys(params.anneal_time)):
         found = dynamics.evolve(scaled, schedule, path_of(anneal_s * 1e9, pauses), dephasing_ns, params.output_times)
         if found.norm_error > 1e-3:
             raise RunError(f"the integration lost {found.norm_error:.1e} of the probability: choose a shorter anneal")
         result = Result(
             params={"anneal_time": None, "anneal_time_s": anneal_s, "output_times": None},
-            labels={"convention": problem.convention, "note": problem.convention},
+            labels={"convention": problem.convention, "note": problem.convention}
+            | ({LEFT_OUT: left_out} if left_out else {}),
             metrics={
                 "ground_state_probability": found.ground_probabilities[-1],
                 "mean_objective": problem.sign * float(found.final @ energies),

@@ -1,13 +1,14 @@
 """A problem in its file's own convention, and the Ising model that a machine minimises for it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from postmoore.core.errors import InputError
+from postmoore.core.ledger import Ledger
 
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.int64]
@@ -105,6 +106,7 @@ class Problem:
     source: str  # the format or generator
     maximize: bool = False
     optimum: float | None = None  # known by construction
+    ledger: Ledger | None = field(default=None, compare=False)  # of its file
 
     def __post_init__(self) -> None:
         if not self.labels:

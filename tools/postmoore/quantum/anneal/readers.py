@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -10,6 +11,7 @@ import numpy as np
 
 from postmoore.core.delimited import DecimalMark, read_delimited
 from postmoore.core.errors import InputError
+from postmoore.core.ledger import Ledger
 from postmoore.core.text import read_text
 from postmoore.quantum.anneal.problem import Indices, Problem, Quadratic, domain, from_dimod, max_cut
 from postmoore.quantum.anneal.triples import FIRST_HEADINGS, Triples, content, read_triples, whole_number
@@ -17,6 +19,17 @@ from postmoore.quantum.anneal.triples import FIRST_HEADINGS, Triples, content, r
 MAX_VARIABLES = 5_000_000  # a header that claims more would fill the memory before a line is read
 _ASK = "Say which with --input-format (in a study: `input_format:`)."
 _VARTYPE = re.compile(r"\s*#.*?vartype\s*[:=]\s*(\w*)", re.IGNORECASE)
+# Files of the Quantum Optimization Benchmark Library state their constant term so.
+_OFFSET = re.compile(r"\s*#\s*ObjectiveOffset\b[\s:=]*([^\s;]*)", re.IGNORECASE)
+_LIKE_AN_ENTRY = re.compile(r"\s*(?:#+|[cC])\s*\d+[\s,;]+\d+(?:[\s,;]+[-+.]?\d\S*)?\s*$")
+_ABOUT_THE_OBJECTIVE = re.compile(r"offset|constant|scale|maximi[sz]", re.IGNORECASE)
+# Each format's own keys. bqpjson's last five describe the problem, and are no part of it.
+_KEYS = {
+    "bqpjson": "variable_ids variable_domain scale offset linear_terms quadratic_terms "
+    "version id metadata description solutions",
+    "dimod": "type version use_bytes index_type bias_type num_variables num_interactions variable_labels variable_type "
+    "offset info linear_biases quadratic_biases quadratic_head quadratic_tail",
+}
 # What libraries raise for a file of the wrong shape.
 _MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError, RuntimeError)
 
@@ -48,8 +61,8 @@ def _read(path: Path, name: str | None, vartype: str | None, decimal: DecimalMar
     text = read_text(path)
     is_json = name is None and (path.suffix.lower() == ".json" or re.match(r"\s*\{", text))
     if is_json or name in ("dimod", "bqpjson"):
-        return _from_json(json_in(text, path), name)
-    lines = text.split("\n")
+        return _from_json(json_in(text, path), name, path)
+    lines = written = text.split("\n")
     # Only in qbsolv's files is `c` a comment. Elsewhere it is a mistake, which must not be passed over.
     opening = next((words for _, words in content(lines) if words[0][0] not in "cC"), [])
     if name is None and [word.lower() for word in opening[:2]] == ["p", "qubo"]:
@@ -60,20 +73,54 @@ def _read(path: Path, name: str | None, vartype: str | None, decimal: DecimalMar
     if not words:
         raise InputError("holds no problem")
     declared = next((match[1].lower() for text in lines[: line - 1] if (match := _VARTYPE.match(text))), None)
+    ledger = Ledger(path, ())
     if name == "qbsolv":
-        return _qbsolv(path, lines, line, words, decimal)
-    if name == "coo" or (name is None and declared is not None):
-        return _coo(read_triples(path, lines, 0, decimal), declared or vartype)
-    if name == "matrix" or (name is None and path.suffix.lower() in (".csv", ".tsv")):
+        problem = _qbsolv(ledger, lines, line, words, decimal)
+    elif name == "coo" or (name is None and declared is not None):
+        problem = _coo(read_triples(ledger, lines, 0, decimal), declared or vartype)
+    elif name == "matrix" or (name is None and path.suffix.lower() in (".csv", ".tsv")):
         return _matrix(path, vartype != "spin", decimal, is_certain=name is not None)
-    if name or (len(words) == 2 and all(word.isdecimal() for word in words)):
-        return _counted_list(path, lines, line, words, name, decimal)
-    raise InputError("has no header that tells its format: it could be coo or matrix", fix=_ASK)
+    elif name or (len(words) == 2 and all(word.isdecimal() for word in words)):
+        problem = _counted_list(ledger, lines, line, words, name, decimal)
+    else:
+        raise InputError("has no header that tells its format: it could be coo or matrix", fix=_ASK)
+    return _with_comments(problem, written, ledger)
+
+
+def _with_comments(problem: Problem, lines: list[str], ledger: Ledger) -> Problem:
+    """Takes the offset from its comment, and names any other comment that may hold a part of the problem."""
+    is_qbsolv, offset = problem.source == "qbsolv", None
+    for number, line in enumerate(lines, start=1):
+        if "#" not in line and not (is_qbsolv and line.lstrip()[:1] in ("c", "C")):
+            continue
+        if (stated := _OFFSET.match(line)) and problem.source != "maxcut":
+            if offset is not None:
+                raise InputError("states a second offset", file=ledger.file, line=number)
+            try:
+                offset = float(stated[1])
+            except ValueError as error:
+                raise InputError(f"the offset '{stated[1]}' is not a number", file=ledger.file, line=number) from error
+        elif _LIKE_AN_ENTRY.match(line):
+            ledger.leave_out(number, "commented out")
+        elif word := _ABOUT_THE_OBJECTIVE.search(line):
+            ledger.leave_out(number, f"a comment with the word '{word[0]}'")
+    if offset:
+        objective = replace(problem.objective, offset=offset)
+        problem = replace(problem, objective=objective, meaning=f"{problem.meaning}, plus the offset {offset:.12g}")
+    return replace(problem, ledger=ledger)
+
+
+def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(keys := dict(pairs)) < len(pairs):
+        raise InputError(f"has the key '{Counter(key for key, _ in pairs).most_common(1)[0][0]}' twice in one place")
+    return keys
 
 
 def json_in(text: str, path: Path) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=_each_key_once)
+    except InputError as error:
+        raise InputError(error.cause, file=path) from error
     except json.JSONDecodeError as error:
         raise InputError(f"is not valid JSON: {error.msg}", file=path, line=error.lineno) from error
     except (RecursionError, ValueError) as error:
@@ -97,11 +144,12 @@ def _used_variables(triples: Triples) -> tuple[list[int], Indices, Indices]:
     return labels.tolist(), positions[: len(triples.rows)], positions[len(triples.rows) :]
 
 
-def _qbsolv(path: Path, lines: list[str], line: int, words: list[str], decimal: DecimalMark | None) -> Problem:
+def _qbsolv(ledger: Ledger, lines: list[str], line: int, words: list[str], decimal: DecimalMark | None) -> Problem:
+    path = ledger.file
     if len(words) != 6 or words[1].lower() != "qubo":
         raise InputError("expected `p qubo TOPOLOGY MAX_NODES DIAGONALS COUPLERS`", file=path, line=line)
     size, diagonals, couplers = (whole_number(word, path, line) for word in words[3:])
-    triples = read_triples(path, lines, line, decimal)
+    triples = read_triples(ledger, lines, line, decimal)
     triples.check_indices(0, size - 1)
     _check_count(triples, diagonals + couplers, line)
     meaning = "the sum of value x_i x_j, each line once, variables 0 or 1, counted from 0"
@@ -128,13 +176,14 @@ def _coo(triples: Triples, vartype: str | None) -> Problem:
 
 
 def _counted_list(
-    path: Path, lines: list[str], line: int, words: list[str], name: str | None, decimal: DecimalMark | None
+    ledger: Ledger, lines: list[str], line: int, words: list[str], name: str | None, decimal: DecimalMark | None
 ) -> Problem:
     """Gset, rudy and BiqMac: `n entries`, then the entries, counted from 1."""
+    path = ledger.file
     if len(words) != 2:
         raise InputError("expected the header `VARIABLES ENTRIES`", file=path, line=line)
     size, entries = (whole_number(word, path, line) for word in words)
-    triples = read_triples(path, lines, line, decimal, usual="1" if name == "maxcut" else None)
+    triples = read_triples(ledger, lines, line, decimal, usual="1" if name == "maxcut" else None)
     triples.check_indices(1, _sane(size))
     _check_count(triples, entries, line)
     rows, columns, labels = triples.rows - 1, triples.columns - 1, range(1, size + 1)
@@ -180,7 +229,8 @@ def _matrix(path: Path, is_binary: bool, decimal: DecimalMark | None, is_certain
     names = [row.cells[0] for row in rows] if has_names else header or []
     labels = names if len(set(names)) == size and not all(name.isdecimal() for name in names) else range(size)
     meaning = f"the sum over all cells, each once, the diagonal as linear terms, {domain(is_binary)}"
-    return Problem(Quadratic.of(size, heads, tails, matrix[heads, tails]), labels, is_binary, meaning, "matrix")
+    objective = Quadratic.of(size, heads, tails, matrix[heads, tails])
+    return Problem(objective, labels, is_binary, meaning, "matrix", ledger=table.ledger)
 
 
 def _are_same(names: list[str], others: list[str]) -> bool:
@@ -189,13 +239,15 @@ def _are_same(names: list[str], others: list[str]) -> bool:
     return names == others or (len(set(folded)) == len(names) and folded == [name.casefold() for name in others])
 
 
-def _from_json(data: Any, name: str | None) -> Problem:
+def _from_json(data: Any, name: str | None, path: Path) -> Problem:
     keys = data if isinstance(data, dict) else {}
     name = name or ("bqpjson" if "variable_domain" in keys else "dimod" if "variable_type" in keys else None)
     if name is None:
         raise InputError("is JSON, but neither bqpjson nor a dimod binary quadratic model")
+    ledger = Ledger(path, keys, "key")
+    ledger.take(*_KEYS[name].split())
     try:
-        return _bqpjson(keys) if name == "bqpjson" else _dimod_json(keys)
+        return replace(_bqpjson(keys) if name == "bqpjson" else _dimod_json(keys), ledger=ledger)
     except InputError:
         raise
     except _MALFORMED as error:
@@ -229,6 +281,8 @@ def _dimod_json(data: dict[str, Any]) -> Problem:
     size, heads, tails = len(data["variable_labels"]), data["quadratic_head"], data["quadratic_tail"]
     if len(data["linear_biases"]) != size or not all(0 <= index < size for index in [*heads, *tails]):
         raise InputError("has biases on variables that are not among its `variable_labels`")
+    if not len(heads) == len(tails) == len(data["quadratic_biases"]):
+        raise InputError("has `quadratic_head`, `quadratic_tail` and `quadratic_biases` of different lengths")
     return from_dimod(dimod.BQM.from_serializable(data))
 
 

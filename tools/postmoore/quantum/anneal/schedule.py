@@ -8,6 +8,7 @@ import numpy as np
 
 from postmoore.core.delimited import DecimalMark, read_delimited
 from postmoore.core.errors import InputError
+from postmoore.core.ledger import Ledger
 from postmoore.quantum.anneal.problem import Floats
 
 _GHZ = {"thz": 1e3, "ghz": 1.0, "mhz": 1e-3, "khz": 1e-6, "hz": 1e-9}
@@ -20,6 +21,7 @@ class Schedule:
     s: Floats
     a: Floats
     b: Floats
+    ledgers: tuple[Ledger, ...] = ()  # of its file's lines and columns
 
     def at(self, s: float) -> tuple[float, float]:
         return float(np.interp(s, self.s, self.a)), float(np.interp(s, self.s, self.b))
@@ -53,7 +55,11 @@ def read_schedule(path: Path, decimal: DecimalMark | None = None) -> Schedule:
         raise InputError(cause, file=path, line=table.rows[int(wrong.argmax())].line)
     if abs(s[0]) > 1e-6 or abs(s[-1] - 1) > 1e-6 or a[0] == 0:
         raise InputError("must run from s = 0, with A above 0, to s = 1", file=path)
-    return Schedule(s, a, b)
+    names = [(table.header and table.header[k]) or k + 1 for k in range(len(table.rows[0].cells))]
+    of_columns = Ledger(path, (), "column")
+    for column in set(range(len(names))) - set(columns):
+        of_columns.leave_out(names[column], "neither s, A nor B")
+    return Schedule(s, a, b, tuple(filter(None, (table.ledger, of_columns))))
 
 
 def path_of(anneal_ns: float, pauses: list[tuple[float, float]]) -> tuple[Floats, Floats]:

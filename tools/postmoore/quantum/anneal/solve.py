@@ -141,7 +141,8 @@ def _mark_fewest_bits(trials: list[Trial]) -> None:
 
 
 def device_time(trial: Trial, chip: Chip, params: SamplingParams) -> Result:
-    read_s = params.anneal_time + chip.readout_s + chip.delay_s
+    qubits = int(trial.result.metrics["physical_qubits"])
+    read_s = params.anneal_time + chip.readout.seconds(qubits) + chip.delay_s
     result = Result(origin="modelled", params=trial.result.params | {"part": "device time"})
     result.metrics = {
         "device_time_s": chip.programming_s + params.reads * read_s,

@@ -4,6 +4,7 @@ import math
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -13,11 +14,11 @@ from numpy.typing import NDArray
 
 from postmoore.core.delimited import COMMENT, DecimalMark, Delimited, Row, decimal_mark
 from postmoore.core.errors import InputError
+from postmoore.core.ledger import Ledger
 from postmoore.quantum.anneal.problem import Floats, Indices
 
 _ROW = np.dtype([("row", "i8"), ("column", "i8"), ("value", "f8")])
 _INDEX = re.compile(r"\+?(\d{1,18})(?:\.0*)?", re.ASCII)
-_VALUE = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eEdD][-+]?\d+)?", re.ASCII)
 FIRST_HEADINGS = ("i", "u", "row", "source", "from", "head")
 _SECOND_HEADINGS = ("j", "v", "col", "column", "target", "to", "tail")
 _MOST_TITLES = 50
@@ -61,13 +62,18 @@ class Triples:
 
 
 def read_triples(
-    path: Path, lines: list[str], start: int, decimal: DecimalMark | None = None, usual: str | None = None
+    ledger: Ledger, lines: list[str], start: int, decimal: DecimalMark | None = None, usual: str | None = None
 ) -> Triples:
-    """All lines from index `start` on. None is skipped but headings. `usual` is the value if no line has one."""
-    first = _first_of_table(lines, start)
+    """All lines from index `start` on. `usual` is the value if no line has one.
+
+    Entries are read or refused, so only what stands around them enters the ledger.
+    """
+    path, first = ledger.file, _first_of_table(lines, start)
     opening = lines[first[0] - 1] if first else ""
     headings = _headings(opening)
     if first and headings:
+        for line, _ in content(lines[: first[0] - 1], start):
+            ledger.leave_out(line, "above the headings")
         start = first[0]
     is_in_order = not headings or (
         len(headings) == 3 and headings[0] in FIRST_HEADINGS and headings[1] in _SECOND_HEADINGS
@@ -78,7 +84,7 @@ def read_triples(
     if table is None:
         found = [Row(line, words) for line, words in content(lines, start)]
         if headings:
-            found = _by_headings(found, headings, path)
+            found = _by_headings(found, Row(start, headings), ledger)
         if usual and all(len(row.cells) == 2 for row in found):
             found = [Row(row.line, [*row.cells, usual]) for row in found]
         table = _typed_table(found, path, decimal, ";" if ";" in COMMENT.sub("", opening) else " ")
@@ -105,8 +111,9 @@ def _headings(line: str) -> list[str]:
     return names if set(names) & set(FIRST_HEADINGS) and set(names) & set(_SECOND_HEADINGS) else []
 
 
-def _by_headings(rows: list[Row], headings: list[str], path: Path) -> list[Row]:
+def _by_headings(rows: list[Row], header: Row, ledger: Ledger) -> list[Row]:
     """The value is in the column with such a name, or else in the only other one."""
+    headings, path = header.cells, ledger.file
     order = [
         next(k for k, name in enumerate(headings) if name in names) for names in (FIRST_HEADINGS, _SECOND_HEADINGS)
     ]
@@ -114,6 +121,8 @@ def _by_headings(rows: list[Row], headings: list[str], path: Path) -> list[Row]:
     values = [k for k in others if headings[k] in _VALUE_HEADINGS] or others
     if len(values) > 1:
         raise InputError("has several columns that could hold the values", file=path, fix="Call one of them `value`.")
+    if unread := [headings[k] for k in others if k not in values]:
+        ledger.leave_out(header.line, f"the column{'s' * (len(unread) > 1)} {', '.join(unread)}")
     for line, words in rows:
         if len(words) != len(headings):
             raise InputError(f"has {len(words)} values under {len(headings)} headings", file=path, line=line)
@@ -146,10 +155,8 @@ def _typed_table(rows: list[Row], path: Path, decimal: DecimalMark | None, separ
     for row in rows:
         first, second = (whole_number(word, path, row.line) for word in row.cells[:2])
         word, value = row.cells[2], math.nan
-        if "," in word or mark == ",":
+        with suppress(InputError):
             value = table.number(row, 2)
-        elif _VALUE.fullmatch(word):
-            value = float(word.lower().replace("d", "e"))
         if not math.isfinite(value):
             raise InputError(f"'{word}' is not a finite number", file=path, line=row.line)
         triples.append((first, second, value))

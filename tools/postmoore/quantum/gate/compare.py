@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from postmoore.core.context import Context
 from postmoore.core.errors import InputError
 from postmoore.core.files import write_text
-from postmoore.core.records import WARNING, Result
+from postmoore.core.records import Label, Result
 from postmoore.quantum.gate import maxcut
 from postmoore.quantum.gate.code import Code, Part, Program
 from postmoore.quantum.gate.codec import DoesNotFit, rounding_errors
@@ -112,7 +112,7 @@ def _results(case: Case, params: CompareParams, seed: int, folder: Path) -> Iter
             metrics |= _fidelities(case, actual)
         limits = _limits(metrics, execution, is_endless=source.surface is not None)
         metrics["keeps_up"] = int(not limits)
-        labels: dict[str, str | int] = {"verdict": ", ".join(limits) or "keeps up", **_remarks(case)}
+        labels: dict[str, Label] = {"verdict": ", ".join(limits) or "keeps up", **_remarks(case)}
         if source.surface:
             labels["code_distance"] = source.surface.distance
         coordinates = {"executions": None, "execution": execution}
@@ -229,19 +229,19 @@ def _limits(metrics: Metrics, execution: str, is_endless: bool) -> list[str]:
     limits = {
         "memory too small": metrics["memory_load"] > 1,
         f"{path} too slow": is_starved,
+        "fits the queue only": metrics.get("load", 0) > 1 and not is_starved,
         "stalls on peaks": stalls and not is_starved,
-        "readout too slow": is_endless and metrics.get("readout_load", 0) > 1,
+        "readout too slow": metrics.get("readout_load", 0) > 1,
         "misses the deadline": metrics.get("deadline_fraction", 0) > 1,
     }
     return [name for name, applies in limits.items() if applies]
 
 
-def _remarks(case: Case) -> dict[str, str]:
+def _remarks(case: Case) -> dict[str, Label]:
     if among("while", "until")[case.code.op].any():
-        return {WARNING: "the run length is unbounded: each while loop is counted once"}
-    if among(*BRANCHES)[case.code.op].any():
-        return {"note": "every branch is counted as taken"}
-    return {}
+        return case.source.labels("the run length is unbounded: each while loop is counted once")
+    has_branches = among(*BRANCHES)[case.code.op].any()
+    return case.source.labels() | ({"note": "every branch is counted as taken"} if has_branches else {})
 
 
 def _words_artifact(case: Case, folder: Path) -> dict[str, str]:

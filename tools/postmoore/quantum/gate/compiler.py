@@ -9,6 +9,7 @@ from qiskit.exceptions import QiskitError
 from qiskit.transpiler import generate_preset_pass_manager
 
 from postmoore.quantum.gate import surface
+from postmoore.quantum.gate.angles import HUGE, with_small_angles
 from postmoore.quantum.gate.code import Part, Program
 from postmoore.quantum.gate.codec import DoesNotFit, Refusal
 from postmoore.quantum.gate.device import Device, device_for
@@ -40,7 +41,8 @@ def compile_source(source: Source, isa: GateFormat, keys: GateKeys, seed: int = 
     layout = None
     if code and device.columns and code.side <= min(device.columns, device.qubits // device.columns):
         layout = None if keys.dead_couplers else code.layout(device.columns)
-    circuit = _transpile(_prepared(source.circuit, {"qft", *isa.macros}), isa, device, seed, layout)
+    written = with_small_angles(source.circuit) if source.largest_angle > HUGE else source.circuit
+    circuit = _transpile(_prepared(written, {"qft", *isa.macros}), isa, device, seed, layout)
     outline, parts = outline_of(circuit), []
     for part in lower(circuit):
         joined = with_measure_resets(part.code) if "measure_reset" in isa.opcodes else part.code

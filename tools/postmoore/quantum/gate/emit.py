@@ -72,7 +72,9 @@ def run(params: EmitParams, context: Context) -> Iterator[Result]:
         artifacts["hex"] = "stream.hex"
         write_hex_image(path, context.folder / artifacts["hex"])
     metrics = {"qubits": source.qubits, **counts, "angle_precision_rad": isa.angle_precision}
-    yield Result(params={"keep_listing": None, "keep_hex": None}, metrics=metrics, artifacts=artifacts)
+    yield Result(
+        params={"keep_listing": None, "keep_hex": None}, labels=source.labels(), metrics=metrics, artifacts=artifacts
+    )
 
 
 def gate_emit(

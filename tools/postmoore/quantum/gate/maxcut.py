@@ -1,7 +1,7 @@
 """Max-cut instances, and QAOA circuits for them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import Statevector
 
 from postmoore.core.errors import InputError
+from postmoore.core.ledger import Ledger
 from postmoore.quantum.anneal.readers import read_problem
 from postmoore.quantum.gate.keys import MAX_QUBITS
 
@@ -20,6 +21,7 @@ MAX_SIMULATED = 20
 class Graph:
     nodes: int
     edges: list[tuple[int, int, float]]
+    ledger: Ledger | None = field(default=None, compare=False)  # of its file
 
 
 def random_graph(nodes: int, seed: int) -> Graph:
@@ -31,12 +33,12 @@ def random_graph(nodes: int, seed: int) -> Graph:
 
 def read_graph(path: Path) -> Graph:
     """The Gset and rudy format, read as the annealers read it."""
-    cut = read_problem(path, "maxcut").objective
+    problem = read_problem(path, "maxcut")
+    cut = problem.objective
     if not 2 <= cut.size <= MAX_QUBITS:
         raise InputError(f"has {cut.size:,} nodes, and the limits are 2 and {MAX_QUBITS:,}", file=path)
-    return Graph(
-        cut.size, list(zip(cut.heads.tolist(), cut.tails.tolist(), (-2 * cut.couplings).tolist(), strict=True))
-    )
+    edges = zip(cut.heads.tolist(), cut.tails.tolist(), (-2 * cut.couplings).tolist(), strict=True)
+    return Graph(cut.size, list(edges), problem.ledger)
 
 
 def qaoa(graph: Graph, layers: int) -> QuantumCircuit:

@@ -1,5 +1,6 @@
 """From arrays back to a Qiskit circuit, and to OpenQASM or QPY."""
 
+import io
 import math
 import re
 from collections.abc import Iterable, Iterator
@@ -123,7 +124,27 @@ def _check_size(outline: Outline, lengths: Iterable[int], path: Path) -> None:
         raise InputError(f"passes the limit of {limit} in a circuit", file=path, fix="Decode it to a listing (.lst).")
 
 
+def delay_units(circuit: QuantumCircuit) -> set[str]:
+    names = circuit.count_ops()
+    own = {each.operation.unit for each in circuit.get_instructions("delay")} if "delay" in names else set()
+    nested = (
+        [each.operation for each in circuit.data if each.is_control_flow()] if circuit.has_control_flow_op() else []
+    )
+    return own.union(*(delay_units(block) for operation in nested for block in operation.blocks))
+
+
+def qpy_keeps_units() -> bool:
+    """Tried out, since it depends on the release of Qiskit."""
+    circuit, file = QuantumCircuit(1), io.BytesIO()
+    circuit.delay(1, 0, "s")
+    qpy.dump(circuit, file)
+    file.seek(0)
+    return delay_units(qpy.load(file)[0]) == {"s"}
+
+
 def write_qpy(circuit: QuantumCircuit, path: Path) -> None:
+    if (units := delay_units(circuit) - {"dt"}) and not qpy_keeps_units():
+        raise InputError(f"QPY would turn a delay in {min(units)} into one in dt", file=path, fix="Write OpenQASM 3.")
     with whole_file(path) as temporary, temporary.open("wb") as file:
         qpy.dump(circuit, file)
 

@@ -4,19 +4,21 @@ import contextlib
 import io
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from qiskit import QuantumCircuit, qasm2, qasm3, qpy
+from qiskit import QuantumCircuit, qasm2, qpy
 
 from postmoore.core.errors import InputError
-from postmoore.quantum.gate import generators, maxcut
+from postmoore.core.ledger import Ledger
+from postmoore.core.records import WARNING, Label
+from postmoore.quantum.gate import angles, generators, maxcut
 from postmoore.quantum.gate.codec import Refusal
 from postmoore.quantum.gate.keys import MAX_INSTRUCTIONS
 from postmoore.quantum.gate.params import CircuitParams
 from postmoore.quantum.gate.qasm_text import check_size, is_qpy, program_text, with_includes
-from postmoore.quantum.gate.raising import STANDARD
+from postmoore.quantum.gate.raising import STANDARD, delay_units, qpy_keeps_units
 from postmoore.quantum.gate.surface import SurfaceCode
 
 # What Qiskit's importer says of valid OpenQASM 3 that it cannot load, and the feature that docs/gate.md lists.
@@ -30,6 +32,8 @@ _FEATURES = {
     "ExternDeclaration": "an extern function",
     "Pragma": "a pragma",
     "Calibration": "a pulse calibration",
+    "operation '**'": "a power of a parameter",
+    "FunctionCall": "a function such as sin",
     "non-stdgates": "an include other than stdgates.inc",
 }
 
@@ -41,10 +45,23 @@ class Source:
     text: str = ""  # of OpenQASM, without its comments
     surface: SurfaceCode | None = None
     graph: maxcut.Graph | None = None
+    ledger: Ledger | None = None
+    doubts: list[str] = field(default_factory=list)  # `build` adds to both
 
     @cached_property
     def circuit(self) -> QuantumCircuit:
         return self.build()
+
+    @cached_property
+    def largest_angle(self) -> float:
+        return 0.0 if self.surface else angles.largest_angle(self.circuit)
+
+    def labels(self, *doubts: str) -> dict[str, Label]:
+        """What each result says about its input, with any doubts of the caller's."""
+        if self.path and self.largest_angle >= angles.MEANINGLESS:
+            doubts += (f"an angle of {self.largest_angle:.3g} rad is too large for its digits to fix a rotation",)
+        warning: dict[str, Label] = {WARNING: "; ".join(every)} if (every := [*doubts, *self.doubts]) else {}
+        return warning | (self.ledger.labels() if self.ledger else {})
 
     @property
     def qubits(self) -> int:
@@ -88,7 +105,7 @@ def source_of(params: CircuitParams, seed: int) -> Source:
         graph = maxcut.read_graph(params.graph) if params.graph else maxcut.random_graph(size, seed)
         if (len(graph.edges) + graph.nodes) * (params.layers or 1) > MAX_INSTRUCTIONS:
             raise InputError(f"this passes the limit of {MAX_INSTRUCTIONS:,} instructions", fix="Lower `layers`.")
-        return Source(lambda: maxcut.qaoa(graph, params.layers or 1), graph=graph)
+        return Source(lambda: maxcut.qaoa(graph, params.layers or 1), graph=graph, ledger=graph.ledger)
     if params.circuit == "half-adder":
         return Source(generators.half_adder)
     sized = {"ghz": generators.ghz, "qft": generators.qft, "grover": generators.grover}[params.circuit]
@@ -97,21 +114,23 @@ def source_of(params: CircuitParams, seed: int) -> Source:
 
 def read_source(path: Path) -> Source:
     """By its content, whatever its suffix."""
+    doubts: list[str] = []
     if is_qpy(path):
-        return Source(lambda: _load_qpy(path), path)
+        return Source(lambda: _load_qpy(path, doubts), path, doubts=doubts)
     text = program_text(path)
     if not text.strip():
         raise InputError("is empty", file=path)
     version = re.match(r"\s*OPENQASM\s+(\d)", text)
     is_second = version[1] == "2" if version else "qelib1.inc" in text
-    load = _load_qasm2 if is_second else _load_qasm3
+    ledger = Ledger(path, ())  # the parsers read or refuse every statement, but for annotations
 
     def build() -> QuantumCircuit:
         whole, _ = with_includes(text, path)
         check_size(whole, path)
-        return load(_with_own_gates_renamed(whole), path)
+        whole = _with_own_gates_renamed(whole)
+        return _load_qasm2(whole, path) if is_second else _load_qasm3(whole, path, ledger, doubts)
 
-    return Source(build, path, text)
+    return Source(build, path, text, ledger=ledger, doubts=doubts)
 
 
 def _with_own_gates_renamed(text: str) -> str:
@@ -122,7 +141,7 @@ def _with_own_gates_renamed(text: str) -> str:
     return text
 
 
-def _load_qpy(path: Path) -> QuantumCircuit:
+def _load_qpy(path: Path, doubts: list[str]) -> QuantumCircuit:
     try:
         with path.open("rb") as file:
             circuits = qpy.load(file)
@@ -130,6 +149,8 @@ def _load_qpy(path: Path) -> QuantumCircuit:
         raise InputError(f"is not a whole QPY file: {error}", file=path) from error
     if len(circuits) != 1:
         raise InputError(f"holds {len(circuits)} circuits", file=path, fix="Save each in a file of its own.")
+    if "dt" in delay_units(circuits[0]) and not qpy_keeps_units():
+        doubts.append("QPY keeps no unit of a delay, so each is taken to be in dt")
     return circuits[0]
 
 
@@ -147,10 +168,12 @@ def _load_qasm2(text: str, path: Path) -> QuantumCircuit:
         raise InputError(error.message, file=path) from error
 
 
-def _load_qasm3(text: str, path: Path) -> QuantumCircuit:
+def _load_qasm3(text: str, path: Path, ledger: Ledger, doubts: list[str]) -> QuantumCircuit:
+    from postmoore.quantum.gate import qasm3  # its parser is slow to import
+
     try:
         with contextlib.redirect_stderr(io.StringIO()) as complaints:
-            return qasm3.loads(text)
+            return qasm3.load(text, ledger, doubts)
     except Exception as error:  # the parser lets its own errors through
         if isinstance(error.__cause__ or error, RecursionError):
             raise InputError("its blocks or brackets nest too deeply for Qiskit", file=path) from error

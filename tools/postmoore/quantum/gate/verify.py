@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from postmoore.core.context import Context
-from postmoore.core.records import WARNING, Result
+from postmoore.core.records import Result
 from postmoore.quantum.gate.emit import STREAM, keys_of, program_of, write_program
 from postmoore.quantum.gate.isa import load_isa
 from postmoore.quantum.gate.sources import source_of
@@ -50,9 +50,9 @@ def run(params: VerifyParams, context: Context) -> Iterator[Result]:
     metrics |= {"stream_bytes": path.stat().st_size}
     angles = {"angle_precision_rad": isa.angle_precision}
     angles |= {} if first.error is None else {"max_angle_error_rad": first.error}
-    labels = {"decoded_vs_compiled": first.outcome, "compiled_vs_source": second.outcome, "method": second.method}
-    if second.outcome == NOT_CHECKED:
-        labels[WARNING] = f"compiled against source is not checked: {second.detail}"
+    doubts = [f"compiled against source is not checked: {second.detail}"] * (second.outcome == NOT_CHECKED)
+    labels = source.labels(*doubts)
+    labels |= {"decoded_vs_compiled": first.outcome, "compiled_vs_source": second.outcome, "method": second.method}
     faults = [
         f"{subject} ({verdict.method}): {verdict.detail}"
         for subject, verdict in (("decoded differs from compiled", first), ("compiled differs from source", second))
