@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from fuzzing import fuzz
 from postmoore.core.errors import InputError, RunError
+from postmoore.core.ledger import Ledger
 from postmoore.core.targets import TargetLibrary
 from postmoore.noc import fast
 from postmoore.noc.engines import warning_about
@@ -15,7 +16,7 @@ from postmoore.noc.facet import Noc
 from postmoore.noc.params import WorkloadParams
 from postmoore.noc.trace import read_trace
 from postmoore.noc.workloads import build_workload
-from support import ROOT, refused_at_once, write
+from support import ROOT, refused_at_once, rows_of, run_here, write
 
 
 def test_the_default_target_is_the_papers_system(tmp_path):
@@ -156,3 +157,24 @@ def test_the_manuals_policy_works(tmp_path):
 def test_a_bad_policy_gives_an_error_and_never_hangs(tmp_path, source, error, message):
     with pytest.raises(error, match=message):
         with_policy(write(tmp_path / "mine.py", source))
+
+
+@given(st.integers(0, 3), st.lists(st.booleans(), max_size=10))
+def test_each_line_of_a_trace_is_read_or_named(tmp_path, titles, are_on):
+    lines = ["Run seven"] * titles + ["core op address"]
+    lines += [f"{'' if on else '# '}0 R {len(lines) + k + 1}" for k, on in enumerate([True, *are_on])]
+    ledger = Ledger(path := write(tmp_path / "trace.txt", "\n".join(lines)), ())
+    *_, addresses = read_trace(path, 21, ledger)
+    assert sorted([*addresses.tolist(), *ledger.left_out, titles + 1]) == list(range(1, len(lines) + 1))
+
+
+def test_a_column_of_times_is_named_as_left_out(tmp_path):
+    trace = write(tmp_path / "t.txt", "cycle core op address\n0 0 R 64\n9000 0 R 128\n")
+    (result,) = run_here("noc.run", tmp_path, "photonic-mesh", trace=trace)
+    assert result.labels["left_out"] == "t.txt: line 1 (the column cycle, so accesses are not timed)"
+
+
+def test_set_sweeps_values_between_commas():
+    rows = rows_of("noc", "run", "--elements", 4, "--set", "noc.energy.optical_pj_per_bit=0,1,5")
+    none, one, five = (row["metrics"]["energy_j"] for row in rows)
+    assert five - none == pytest.approx(5 * (one - none), rel=1e-9, abs=0) and one > none

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from postmoore.core.context import Context
 from postmoore.core.errors import InputError
+from postmoore.core.records import Label
 from postmoore.core.targets import Target
 from postmoore.noc import fast
 from postmoore.noc.facet import Noc
@@ -33,7 +34,9 @@ def check(params: SimulationParams, target: Target) -> None:
         load_policy(noc.switch.policy, noc)
 
 
-def warning_about(workload: Workload, engine: str) -> dict[str, str]:
-    if engine == "sst" or not workload.shared_lines:
-        return {}
-    return {"warning": f"cores share {workload.shared_lines:,} lines, and the fast engine has no coherence traffic"}
+def warning_about(workload: Workload, engine: str) -> dict[str, Label]:
+    """With what was left out of its trace."""
+    labels = workload.ledger.labels() if workload.ledger else {}
+    if engine != "sst" and workload.shared_lines:
+        labels["warning"] = f"cores share {workload.shared_lines:,} lines, and the fast engine has no coherence traffic"
+    return labels

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from postmoore.core.delimited import COMMENT
 from postmoore.core.errors import InputError
+from postmoore.core.ledger import Ledger
 from postmoore.core.text import numbered_lines
 
 _WRITES = dict.fromkeys(("r", "read", "l", "load"), False) | dict.fromkeys(("w", "write", "s", "store"), True)
@@ -18,6 +19,7 @@ _HEADINGS = (
     ("op", "operation", "type", "rw", "access"),
     ("address", "addr"),
 )
+_TIME = re.compile(r"cycle|time|tick|clock|delay")
 _CELL = re.compile(r"""[^\s,;|"']+""")
 # pandas writes whole numbers like 4096.0. Above 2^53 such a number may have been rounded.
 _WHOLE = re.compile(r"([0-9]{1,15})\.0+")
@@ -27,15 +29,24 @@ MAX_ADDRESS = 2**60
 _MOST_TITLES = 50
 
 
-def read_trace(path: Path, cores: int) -> tuple[NDArray[np.int64], NDArray[np.bool_], NDArray[np.uint64]]:
-    """Each access's core, whether it writes, and its address. A header may reorder the columns, and add others."""
+def read_trace(
+    path: Path, cores: int, ledger: Ledger | None = None
+) -> tuple[NDArray[np.int64], NDArray[np.bool_], NDArray[np.uint64]]:
+    """Each access's core, whether it writes, and its address. A header may reorder the columns, and add others.
+
+    Accesses are read or refused, so only what stands around them enters the ledger.
+    """
+    ledger = ledger or Ledger(path, ())
     owners: list[int] = []
     writes, addresses, order, width = [], [], [0, 1, 2], 3
-    for line, cells in _without_titles(path):
+    for line, cells in _without_titles(path, ledger):
         if not cells or (not owners and cells == ["sep="]):
             continue
         if not owners and (named := _header(cells)):
             order, width = named, len(cells)
+            if unread := [cell for column, cell in enumerate(cells) if column not in order]:
+                timed = ", so accesses are not timed" if any(map(_TIME.search, unread)) else ""
+                ledger.leave_out(line, f"the column{'s' * (len(unread) > 1)} {', '.join(unread)}{timed}")
             continue
         if len(cells) != width:
             raise InputError(f"has {len(cells)} values, where an access has {width}", file=path, line=line, fix=_FORM)
@@ -52,13 +63,28 @@ def read_trace(path: Path, cores: int) -> tuple[NDArray[np.int64], NDArray[np.bo
     return np.array(owners, np.int64), np.array(writes, np.bool_), np.array(addresses, np.uint64)
 
 
-def _without_titles(path: Path) -> Iterator[tuple[int, list[str]]]:
+def _without_titles(path: Path, ledger: Ledger) -> Iterator[tuple[int, list[str]]]:
     """Each line's cells. Only above a header can a line that is no access be told from a damaged one."""
-    rows = ((line, _CELL.findall(COMMENT.sub("", text).lower())) for line, text in numbered_lines(path))
+    rows = _rows(path, ledger)
     top = list(islice(rows, _MOST_TITLES))
     start = next((number for number, (_, cells) in enumerate(top) if _header(cells)), 0)
-    has_accesses = any(len(cells) > 1 and cells[1] in _WRITES and cells[0].isdecimal() for _, cells in top[:start])
-    return chain(top[0 if has_accesses else start :], rows)
+    if any(_is_access(cells) for _, cells in top[:start]):
+        return chain(top, rows)
+    for line, cells in top[:start]:
+        if cells and cells != ["sep="]:
+            ledger.leave_out(line, "above the header")
+    return chain(top[start:], rows)
+
+
+def _rows(path: Path, ledger: Ledger) -> Iterator[tuple[int, list[str]]]:
+    for line, text in numbered_lines(path):
+        if "#" in text and COMMENT.match(text.lstrip()) and _is_access(_CELL.findall(text.lstrip("# \t").lower())):
+            ledger.leave_out(line, "commented out")
+        yield line, _CELL.findall(COMMENT.sub("", text).lower())
+
+
+def _is_access(cells: list[str]) -> bool:
+    return any(cell in _WRITES for cell in cells) and sum(bool(_ADDRESS.fullmatch(cell)) for cell in cells) > 1
 
 
 def _header(cells: list[str]) -> list[int] | None:

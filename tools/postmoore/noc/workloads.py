@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from postmoore.core.errors import InputError
+from postmoore.core.ledger import Ledger
 from postmoore.noc.facet import Noc
 from postmoore.noc.params import WorkloadParams
 from postmoore.noc.trace import read_trace
@@ -25,6 +26,7 @@ class Workload:
     earliest_ps: NDArray[np.uint64] | None = None  # open-loop traffic, which no limit of a core holds back
     streams: list[dict[str, int]] = field(default_factory=list)  # the same for Miranda's STREAM generator
     shared_lines: int = 0  # that several cores use
+    ledger: Ledger | None = None  # of a trace
 
 
 def check_workload(params: WorkloadParams, noc: Noc) -> None:
@@ -117,7 +119,8 @@ def _open_loop(params: WorkloadParams, noc: Noc, load: float, random: np.random.
 def _trace(params: WorkloadParams, noc: Noc) -> Workload:
     assert params.trace
     cores = len(noc.core_tiles)
-    owners, writes, addresses = read_trace(params.trace, cores)
+    ledger = Ledger(params.trace, ())
+    owners, writes, addresses = read_trace(params.trace, cores, ledger)
     order = np.argsort(owners, kind="stable")
     used = np.unique(np.stack([addresses // np.uint64(noc.line_size), owners.astype(np.uint64)], axis=1), axis=0)
     return Workload(
@@ -127,4 +130,5 @@ def _trace(params: WorkloadParams, noc: Noc) -> Workload:
         needs=np.zeros(len(order), np.uint8),
         stripe=params.interleave,
         shared_lines=int((np.unique(used[:, 0], return_counts=True)[1] > 1).sum()),
+        ledger=ledger,
     )

@@ -18,14 +18,16 @@ from postmoore.core import registry
 from postmoore.core.errors import InputError, RunError
 from postmoore.core.experiment import Export
 from postmoore.core.files import whole_file
+from postmoore.core.models import choices_of, type_parts
 from postmoore.core.options import completing, flag_of, options_from, split_assignment, values_from
 from postmoore.core.output import format_option, print_records, tell
 from postmoore.core.provenance import usable_cores
 from postmoore.core.runfolder import Run, read_run
 from postmoore.core.targets import TargetLibrary, setting_field
+from postmoore.report.derived import REPORT
 from postmoore.study.axes import as_list
 from postmoore.study.expand import expand
-from postmoore.study.finish import REPORT, gather, save
+from postmoore.study.finish import gather, save
 from postmoore.study.plan import Choice, Plan, make_plan
 from postmoore.study.progress import showing_progress
 from postmoore.study.runner import run_job
@@ -64,11 +66,22 @@ def command_for(kind: str) -> click.Command:
     return format_option(command)
 
 
+def _swept(path: str, value: str, has_flag: bool) -> list[str]:
+    """Commas separate numbers and choices. In lists, file names and free text, and in 1,024, they are just commas."""
+    # A key of a mapping, such as qpu.durations.cz, takes what the mapping holds.
+    field = setting_field(path) or setting_field(path.rpartition(".")[0])
+    parts = type_parts(field) if field else []
+    is_single = not any(part in (list, tuple, Path) for part in parts)
+    has_values = has_flag or any(part in (int, float, bool) for part in parts) or bool(field and choices_of(field))
+    is_sweep = is_single and has_values and not re.search(r",0\d", value)
+    return [item.strip() for item in value.split(",")] if is_sweep else [value]
+
+
 def _entry(kind: str, given: dict[str, Any]) -> dict[str, Any]:
     experiment = registry.experiment(kind)
     settings: dict[str, list[str]] = {}
     for path, value in (split_assignment(text, "--set") for text in given["settings"]):
-        settings.setdefault(path, []).append(value)
+        settings.setdefault(path, []).extend(_swept(path, value, path in experiment.facet_options.values()))
     for name, path in experiment.facet_options.items():
         if given[name]:
             settings.setdefault(path, []).extend(item.strip() for text in given[name] for item in text.split(","))
@@ -84,6 +97,8 @@ def _entry(kind: str, given: dict[str, Any]) -> dict[str, Any]:
 
 def _run(kind: str, results: Path | None, output_format: str, **given: Any) -> None:
     expansion = expand(build_study({"experiments": {kind: _entry(kind, given)}}, kind, Path.cwd()))
+    for warning in expansion.warnings:
+        tell(f"Warning: {warning}")
     exports = {
         export: path for export in registry.experiment(kind).exports if (path := given[f"export_{export.artifact}"])
     }
@@ -167,6 +182,7 @@ def _save_with(before: Run | None, run: Run, store: Store) -> None:
         for name in info.experiments.keys() & before.info.experiments.keys():
             info.experiments[name].take_metrics(before.info.experiments[name], store.folder)
         info.inputs = before.info.inputs | info.inputs
+        info.warnings = list(dict.fromkeys([*before.info.warnings, *info.warnings]))
         info.study = before.info.study and info.study and _joined(before.info.study, info.study)
         asked = {json.dumps([r.kind, r.target, r.repeat, r.params], sort_keys=True) for r in records}
         points = {record.point for record in records}
