@@ -16,6 +16,7 @@ from hypothesis.extra import numpy as arrays
 
 from postmoore.compress.archive import apply
 from postmoore.compress.archive import write as writing
+from postmoore.compress.archive.listing import disk_bytes
 from postmoore.compress.archive.plan import Entry, Plan, plan_text, read_plan
 from postmoore.compress.archive.rounding import rounder
 from postmoore.core.errors import InputError, RunError
@@ -50,7 +51,8 @@ def test_every_real_file_makes_the_trip(tmp_path, source, suffix):
     path = shared(f"fields/{source['file']}")
     output = tmp_path / f"out{path.suffix if suffix == 'own' else suffix}"
     *rows, total = applied(tmp_path, path, output.name, "variables: {'*': {range_tol: 1e-3}}")
-    assert sha256_of(path) == source["sha256"] and total.metrics["written_bytes"] < 0.6 * path.stat().st_size
+    assert sha256_of(path) == source["sha256"] and disk_bytes(output) < 0.6 * path.stat().st_size
+    assert total.metrics["written_bytes"] >= disk_bytes(output)
     assert source["checked_variable"] in [row.params["variable"] for row in rows]
     if path.suffix == ".h5":
         with h5py.File(path) as old:
@@ -256,8 +258,8 @@ def test_a_tree_is_taken_up_where_it_stopped(tmp_path):
     write(tmp_path / "in" / "b" / "e.nc", "cut short")
     write(tmp_path / "in" / "README", "words")
     arguments = (tmp_path, tmp_path / "in", "out", "variables: {t: {bits: 12}, rian: {bits: 3}}")
-    note = applied(*arguments, shard="1/2")[-1].labels["note"]
-    assert "Did you mean 'rain'" in note and "README" in note
+    labels = applied(*arguments, shard="1/2")[-1].labels
+    assert "Did you mean 'rain'" in labels["note"] and "README" in labels["left_out"]
     assert [row["status"] for row in manifest().values()] == ["ok", "pending", "ok", "pending"]
     (tmp_path / "out" / "a.nc").unlink()
     failed, _, total = applied(*arguments)

@@ -135,7 +135,7 @@ def test_the_share_of_steps_is_asked_of_each_file_as_apply_asks_it(tmp_path):
     write(tmp_path / "in" / "notes.txt", "words")
     total = recommend(tmp_path, tmp_path / "in", pass_share="95%")["(all)"]
     assert written(tmp_path, tmp_path / "in", "out") == pytest.approx(total.metrics["predicted_bytes"], rel=0.05)
-    assert "left out, as not NetCDF, HDF5 or Zarr: notes.txt" in total.labels["note"]
+    assert "file notes.txt (not NetCDF, HDF5 or Zarr)" in total.labels["left_out"]
 
 
 def test_a_factor_is_asked_of_all_files_together(tmp_path):

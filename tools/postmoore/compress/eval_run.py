@@ -56,12 +56,13 @@ def run(params: EvalParams, context: Context) -> Iterator[Result]:
         for number, (field, codec) in enumerate(itertools.product(select(fields, params.variable, params.file), names)):
             row = {"variable": field.name, "codec": codec}
             try:
-                yield _evaluate(
+                result = _evaluate(
                     timeline_of(field, fields, params.time_dimension),
                     codec,
                     params,
                     context.folder / f"cut-{number}.npz",
                 )
+                yield result.model_copy(update={"labels": result.labels | fields.ledger.labels()})
             except Unsupported as error:
                 yield Result(status="skipped", message=str(error), params=row)
             except RunError as error:
@@ -141,7 +142,9 @@ def _evaluate(timeline: Timeline, codec: str, params: EvalParams, cut_file: Path
         samples=speeds,
         labels={
             name: text
-            for name, text in (_labels(field, trial) | labels | _warning(errors, labels, params)).items()
+            for name, text in (
+                _labels(field, trial) | labels | _warning(errors, labels, params, _doubts(field, found))
+            ).items()
             if text
         },
         artifacts={"cut": cut_file.name} if has_picture else {},
@@ -165,7 +168,13 @@ def _labels(field: Field, trial: Trial) -> dict[str, str]:
     }
 
 
-def _warning(errors: dict[str, float], labels: dict[str, str], params: EvalParams) -> dict[str, str]:
+def _doubts(field: Field, found: Survey) -> list[str]:
+    limits = [name for name in ("valid_range", "valid_min", "valid_max") if name in field.attributes]
+    no_point = f"{' with '.join(limits)} leaves no valid point" if limits else "has no valid point"
+    return field.doubts + [no_point] * (not found.valid_points)
+
+
+def _warning(errors: dict[str, float], labels: dict[str, str], params: EvalParams, doubts: list[str]) -> dict[str, str]:
     parts = []
     if count := errors["bound_violations"]:
         parts.append(f"breaks its bound at {count:,} point{'s' * (count > 1)}, worst at {labels['worst_point']}")
@@ -175,4 +184,4 @@ def _warning(errors: dict[str, float], labels: dict[str, str], params: EvalParam
         parts.append(f"changes {count:,} of the zeros")
     if params.keep_range and (count := errors["out_of_range"]):
         parts.append(f"leaves the range with {count:,} of the values")
-    return {WARNING: " and ".join(parts)}
+    return {WARNING: "; ".join(filter(None, [" and ".join(parts), *doubts]))}

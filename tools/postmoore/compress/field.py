@@ -1,6 +1,7 @@
 """A variable of a file, read lazily and by slab, with the CF conventions for gaps and packing."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,6 +18,12 @@ Array = NDArray[Any]
 
 SLAB_POINTS = 2**22
 MOST_POINTS = 2**46
+
+# The attributes that say what the stored values mean, and how many numbers each has, if that is fixed.
+_NUMBER_COUNTS = {
+    "_FillValue": None, "missing_value": None, "valid_range": 2, "valid_min": 1, "valid_max": 1,
+    "scale_factor": 1, "add_offset": 1,
+}  # fmt: skip
 
 
 def tiles(shape: Sequence[int], steps: Sequence[int]) -> Iterator[Index]:
@@ -47,6 +54,7 @@ class Field:
     is_data: bool = True  # false for coordinates, bounds and the like
     implied_fills: tuple[Any, ...] = ()  # from the format or the user, not from an attribute
     packing: str | None = None  # where the library has already unpacked the values
+    doubt: str = ""  # the reader's, about what the values mean
 
     @property
     def size(self) -> int:
@@ -172,12 +180,24 @@ class Field:
         low, high = (both[:1], both[1:]) if both.size == 2 else (self._numbers("valid_min"), self._numbers("valid_max"))
         return [*((limit, np.less) for limit in low[:1]), *((limit, np.greater) for limit in high[:1])]
 
+    @property
+    def doubts(self) -> list[str]:
+        """Why the values or their gaps may not be what the file's writer meant."""
+        return [self.doubt] * bool(self.doubt) + [
+            f"its {name} of {np.ravel(self.attributes[name]).tolist()} is not understood"
+            for name, count in _NUMBER_COUNTS.items()
+            if name in self.attributes and not 0 < (found := self._numbers(name).size) == (count or found)
+        ]
+
     def _numbers(self, attribute: str) -> Array:
-        """Some writers store numbers as text."""
+        """Some writers store numbers as text, in the spelling of ncdump or Fortran: `-99.9f`, `1d20`, `0s, 100s`."""
         value = np.ravel(self.attributes.get(attribute, []))
         if value.dtype.kind in "fiu":
             return value
         try:
-            return value.astype(np.float64)
+            words = re.split(r",\s+|\s+", " ".join(value.astype(str)).strip("[] ").lower())
+            return np.array(
+                [float(re.sub(r"(?<=[\d.])u?(f|d|s|b|ll?)$|(?<=nan)f$", "", w).replace("d", "e")) for w in words]
+            )
         except (TypeError, ValueError):
             return np.array([])

@@ -17,7 +17,7 @@ import numpy as np
 
 from postmoore.compress.field import Field
 from postmoore.compress.readers.cf import variable_name
-from postmoore.compress.readers.netcdf import open_dataset
+from postmoore.compress.readers.netcdf import dataset_at, open_whole
 from postmoore.core.errors import InputError, RunError
 
 _ZARR_METADATA = ("zarr.json", ".zarray", ".zattrs")
@@ -46,9 +46,9 @@ def write_skeleton(
     `storage` replaces the chunks and filters of variables of NetCDF and HDF5, and makes NetCDF-3 into NetCDF-4.
     """
     if kind == "netcdf":
-        with open_dataset(source) as old:
+        with open_whole(source) as old:
             model: Any = old.data_model if storage is None or old.data_model == "NETCDF4_CLASSIC" else "NETCDF4"
-            with netCDF4.Dataset(path, "w", format=model) as new:
+            with dataset_at(path, "w", format=model) as new:
                 _copy_netcdf_group(old, new, fields, empty, {}, storage or {})
     elif kind == "hdf5":
         _copy_hdf5(source, path, empty, storage or {})
@@ -65,13 +65,15 @@ def variables_to_fill(kind: str, path: Path) -> Iterator[Any]:
     if kind == "zarr":
         import zarr  # slow to import
 
-        root = zarr.open(path, mode="r+")
+        from postmoore.compress.readers.zarr import open_store
+
+        root = open_store(path, "r+")
         yield lambda name: root if isinstance(root, zarr.Array) else root[name.lstrip("/")]
     elif kind == "hdf5":
         with h5py.File(path, "r+") as file:
             yield file.__getitem__
     else:
-        with _without_quantizing(path), netCDF4.Dataset(path, "r+") as dataset:
+        with _without_quantizing(path), dataset_at(path, "r+") as dataset:
             dataset.set_auto_maskandscale(False)
             yield dataset.__getitem__
 
@@ -85,7 +87,7 @@ def _variables(group: Any) -> Iterator[Any]:
 @contextmanager
 def _without_quantizing(path: Path) -> Iterator[None]:
     """Hides those attributes under other names meanwhile, as a second rounding would break the bound."""
-    with netCDF4.Dataset(path, "r+") as dataset:
+    with dataset_at(path, "r+") as dataset:
         hidden = [
             (number, name)
             for number, variable in enumerate(_variables(dataset))
@@ -97,7 +99,7 @@ def _without_quantizing(path: Path) -> Iterator[None]:
             variables[number].renameAttribute(name, name.swapcase())
     yield
     if hidden:
-        with netCDF4.Dataset(path, "r+") as dataset:
+        with dataset_at(path, "r+") as dataset:
             variables = list(_variables(dataset))
             for number, name in hidden:
                 variables[number].renameAttribute(name.swapcase(), name)
@@ -186,7 +188,8 @@ def _zarr_codecs(array: Path) -> set[str]:
 
 
 def _copy_hdf5(source: Path, path: Path, empty: Collection[str], storage: Storage) -> None:
-    with h5py.File(source, "r") as old, h5py.File(path, "w") as new:
+    with h5py.File(source, "r") as old, h5py.File(path, "w", userblock_size=old.userblock_size) as new:
+        user_block_bytes = old.userblock_size
         copied: dict[Any, Any] = {old["/"]: new["/"]}
         _copy_hdf5_group(old["/"], new["/"], empty, copied, storage)
         for item, copy in copied.items():
@@ -203,6 +206,8 @@ def _copy_hdf5(source: Path, path: Path, empty: Collection[str], storage: Storag
             for axis in range(item.ndim) if "DIMENSION_LIST" in item.attrs else ():
                 for scale in item.dims[axis].values():
                     copy.dims[axis].attach_scale(copied[scale])
+    with source.open("rb") as before, path.open("r+b") as after:
+        after.write(before.read(user_block_bytes))
 
 
 def _copy_hdf5_group(old: Any, new: Any, empty: Collection[str], copied: dict[Any, Any], storage: Storage) -> None:
@@ -236,7 +241,7 @@ def _copy_hdf5_group(old: Any, new: Any, empty: Collection[str], copied: dict[An
 
 
 def _netcdf_of(fields: Mapping[str, Field], empty: Collection[str], path: Path) -> None:
-    with netCDF4.Dataset(path, "w") as dataset:
+    with dataset_at(path, "w") as dataset:
         for name, field in fields.items():
             axes = []
             for axis, length in zip(field.dimensions, field.shape, strict=True):

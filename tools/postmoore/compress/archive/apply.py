@@ -8,17 +8,20 @@ from typing import Any
 
 from postmoore.compress.archive.filters import require_suitable
 from postmoore.compress.archive.layout import Stored, format_for, lay_out
-from postmoore.compress.archive.listing import disk_bytes
+from postmoore.compress.archive.likeness import copy_mode
+from postmoore.compress.archive.listing import disk_bytes, shown
 from postmoore.compress.archive.plan import LEVELS, LOSSY_FILTERS, Plan
 from postmoore.compress.archive.verify import Checked, verify
 from postmoore.compress.archive.write import Copy, write_frame, write_values
 from postmoore.compress.codecs.contract import Unsupported
 from postmoore.compress.isolation import usual_time_limit_s
-from postmoore.compress.readers import detect_format, open_fields
+from postmoore.compress.readers import Fields, detect_format, open_fields
+from postmoore.compress.readers.cf import NOT_NUMERIC
 from postmoore.compress.readers.table import read_table, variables_of
 from postmoore.compress.source import ReadOptions
 from postmoore.compress.staging import write_whole
 from postmoore.core.errors import InputError, RunError
+from postmoore.core.records import LEFT_OUT
 
 _MOST_TIGHTENINGS = 3
 
@@ -39,11 +42,21 @@ def apply_file(source: Path, output: Path, plan: Plan, options: ReadOptions) -> 
     def write(path: Path) -> dict[str, Any]:
         with open_fields(source, options) as fields:
             layout = {name: _suited(own) for name, own in lay_out(fields, plan, kind).items()}
-            return _write_until_sound(Copy(source, source_kind, fields, kind, layout), path, plan)
+            found = _write_until_sound(Copy(source, source_kind, fields, kind, layout), path, plan)
+        copy_mode(source, path)
+        # A copy of NetCDF or HDF5 has even what their readers leave out.
+        return found | ({} if source_kind in ("netcdf", "hdf5") else _left_out(fields, source_kind))
 
     output.parent.mkdir(parents=True, exist_ok=True)
     found = write_whole(output, write, time_limit_s)
     return {"source_bytes": disk_bytes(source), "output_bytes": disk_bytes(output)} | found
+
+
+def _left_out(fields: Fields, kind: str) -> dict[str, str]:
+    for name, reason in list(fields.ledger.left_out.items()):
+        if kind == "zarr" and reason == NOT_NUMERIC:
+            fields.ledger.take(name)
+    return {LEFT_OUT: shown(fields.ledger.summary())} if fields.ledger.left_out else {}
 
 
 def _write_until_sound(copy: Copy, path: Path, plan: Plan) -> dict[str, Any]:
@@ -66,7 +79,8 @@ def _described(stored: Stored, found: Checked | None) -> dict[str, Any]:
     if found:
         figures = {"max_abs_error": found.max_abs_error} | found.verdicts.metrics()
         own |= {key: figures[key] for key in ("max_abs_error", "steps", "steps_passed_percent") if key in figures}
-    return own | ({"note": stored.note} if stored.note else {})
+    note = "; ".join(filter(None, [stored.note, *(stored.field.doubts if stored.entry.is_lossy else ())]))
+    return own | ({"note": note} if note else {})
 
 
 def _suited(stored: Stored) -> Stored:

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import netCDF4
 import numpy as np
 
 from postmoore.compress.archive.outline import Group, Link, Outline, Variable, plain
+from postmoore.compress.readers.netcdf import dataset_at
 from postmoore.core.errors import InputError
 
 _CHAR = np.dtype("S1")
@@ -31,7 +31,7 @@ def netcdf_attribute(value: Any) -> Any:
 
 def write_netcdf(outline: Outline, empty: Mapping[str, Mapping[str, Any]], source: Path, path: Path) -> None:
     """`empty` has the storage options of the variables whose values come later."""
-    with netCDF4.Dataset(path, "w") as root:
+    with dataset_at(path, "w") as root:
         for name, item in outline.items():
             if isinstance(item, Link) or (isinstance(item, Variable) and not _fits_netcdf(item)):
                 raise _refuse(source, f"'{name}'", "NetCDF")

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from postmoore.compress.archive.listing import disk_bytes
+from postmoore.compress.archive.listing import disk_bytes, files_of
 from postmoore.core.files import hash_of, sha256_of, write_text
 from postmoore.core.records import check_version
 
@@ -15,8 +15,7 @@ RECEIPTS = ".postmoore"
 
 def stamp(path: Path) -> list[int]:
     """Size and time of change: enough to see that a file is still the one that was verified."""
-    files = [entry for entry in path.rglob("*") if entry.is_file()] if path.is_dir() else [path]
-    return [disk_bytes(path), max(file.stat().st_mtime_ns for file in files)]
+    return [disk_bytes(path), max(file.stat().st_mtime_ns for file in files_of(path))]
 
 
 def checksum(path: Path) -> str:

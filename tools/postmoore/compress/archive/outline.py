@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 
 from postmoore.compress.field import Field
-from postmoore.compress.readers.netcdf import attributes_of, open_dataset
+from postmoore.compress.readers.netcdf import attributes_of, open_whole
 from postmoore.core.errors import InputError
 
 _SCALE_ATTRIBUTES = ("DIMENSION_LIST", "REFERENCE_LIST", "DIMENSION_LABELS")
@@ -48,7 +48,7 @@ def path_of(name: str) -> str:
 @contextmanager
 def open_outline(kind: str, path: Path, fields: Mapping[str, Field]) -> Iterator[Outline]:
     if kind == "netcdf":
-        with open_dataset(path) as dataset:
+        with open_whole(path) as dataset:
             yield dict(_netcdf(dataset))
     elif kind == "hdf5":
         with h5py.File(path, "r") as file:
@@ -127,14 +127,10 @@ def _hdf5(item: Any, path: str, seen: dict[Any, str]) -> Iterator[tuple[str, Gro
 def _zarr(path: Path) -> Iterator[tuple[str, Group | Variable]]:
     import zarr  # slow to import
 
-    from postmoore.compress.readers.zarr import field_of_array
+    from postmoore.compress.readers.zarr import field_of_array, members_of
 
-    root = zarr.open(path, mode="r")
-    members = (
-        [("data", root)] if isinstance(root, zarr.Array) else sorted(root.members(max_depth=None), key=lambda m: m[0])
-    )
-    yield "/", Group({} if isinstance(root, zarr.Array) else dict(root.attrs))
-    for name, item in members:
+    yield "/", Group({})  # for an array by itself
+    for name, item in members_of(path).items():
         if not isinstance(item, zarr.Array):
             yield path_of(name), Group(dict(item.attrs))
             continue

@@ -9,7 +9,7 @@ from postmoore.compress.field import Array, Field
 from postmoore.compress.packed.promise import moved, promise_for
 
 
-def _to_coarsest_grid(values: Array, allowed: Array) -> Array:
+def to_coarsest_grid(values: Array, allowed: Array) -> Array:
     """The step is the largest power of two whose half is allowed. For `bits` this is BitRound, with ties to even."""
     exponents = np.frexp(allowed)[1]
     rounded: Array = np.ldexp(np.rint(np.ldexp(values, -exponents)), exponents)
@@ -21,4 +21,4 @@ def rounder(field: Field, entry: Entry) -> Callable[[Array], Array]:
     if not entry.is_lossy or entry.codec not in LEVELS:
         return lambda stored: stored
     promise, finish = promise_for(field, entry)
-    return lambda stored: moved(stored, promise, finish, _to_coarsest_grid)
+    return lambda stored: moved(stored, promise, finish, to_coarsest_grid)

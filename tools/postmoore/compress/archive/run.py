@@ -11,12 +11,13 @@ from postmoore.compress.archive import manifest
 from postmoore.compress.archive.apply import apply_file
 from postmoore.compress.archive.experiment import ApplyParams
 from postmoore.compress.archive.layout import format_for
-from postmoore.compress.archive.listing import array_files, holds_arrays, is_tree, some_of, walk
+from postmoore.compress.archive.likeness import make_folder, make_links
+from postmoore.compress.archive.listing import MANY_FILES, array_files, is_tree, read_tree, room_taken, shown, some_of
 from postmoore.compress.archive.plan import Plan, read_plan
 from postmoore.core.context import Context
 from postmoore.core.errors import NO_ROOM, InputError, RunError, describe_os_error, did_you_mean
 from postmoore.core.files import hash_of
-from postmoore.core.records import WARNING, Result
+from postmoore.core.records import LEFT_OUT, WARNING, Result
 from postmoore.core.targets import Target
 
 TOTAL = "(all)"
@@ -38,7 +39,7 @@ def _plan_of(params: ApplyParams) -> Plan:
 
 def check(params: ApplyParams, target: Target) -> None:
     source, output = params.file.resolve(), Path(params.output)
-    read_plan(params.plan)
+    plan = _plan_of(params)
     if (
         output.resolve().is_relative_to(source)
         or source.is_relative_to(output.resolve())
@@ -49,6 +50,10 @@ def check(params: ApplyParams, target: Target) -> None:
         array_files([params.file])
         if output.exists() and not is_tree(output):
             raise InputError("is not a folder, and the input is one", file=output)
+        named = format_for("", "folder", output)
+        if named != "folder" and not named == plan.to == "zarr":
+            fix = f"Name a folder without that suffix. With --to {named}, each file in it gets that format."
+            raise InputError("is named like one file, but a folder is copied file by file", file=output, fix=fix)
     elif params.shard:
         raise InputError("is one file, and `shard` divides the files of a folder", file=params.file)
     elif is_tree(output):
@@ -65,19 +70,23 @@ def run(params: ApplyParams, context: Context) -> Iterator[Result]:
     if not is_tree(params.file):
         if os.path.lexists(output) and not params.overwrite:
             raise InputError("is there already", file=output, fix="Give --overwrite, or another name.")
-        yield from _summary([apply_file(params.file, output, plan, params)], 0, plan, [], True)
+        receipt = apply_file(params.file, output, plan, params)
+        yield from _variable_rows([receipt])
+        yield _total([receipt], [(params.file, output)], False, 0, _unused([receipt], plan, True), [])
         return
-    found = {str(path.relative_to(params.file)): path for path in walk(params.file)}
-    names = [name for name, path in found.items() if holds_arrays(path)]
-    places = {name: _place(name, plan) for name in names}
+    tree = read_tree(params.file)
+    names, aliases = tree.files, tree.links | tree.hard_links
+    places = {
+        name: _place(name, plan) for name in [*names, *(name for name in aliases if not is_tree(params.file / name))]
+    }
     if twice := [place for place, count in Counter(places.values()).items() if count > 1]:
-        raise InputError(f"holds two files that would both become {twice[0]}", file=params.file)
-    sources = {found[name].resolve() for name in names}
+        raise InputError(f"holds two files that would both become {shown(twice[0])}", file=params.file)
+    sources = {(params.file / name).resolve() for name in names}
     if linked := [place for place in places.values() if (output / place).resolve() in sources]:
         raise InputError("is an input, through a link", file=output / linked[0], fix="Give -o another name.")
     number, shards = map(int, (params.shard or "1/1").split("/"))
     receipts, kept = [], 0
-    output.mkdir(parents=True, exist_ok=True)
+    make_folder(params.file, output, Path())
     manifest.write_manifest(output, names)
     for name in names[number - 1 :: shards]:
         receipt, is_new = _take_up(name, places[name], plan, params)
@@ -85,11 +94,18 @@ def run(params: ApplyParams, context: Context) -> Iterator[Result]:
             receipts.append(receipt)
             kept += not is_new
         else:
-            yield Result(status="failed", message=receipt["message"], params={"variable": f"(file {name})"})
+            yield Result(
+                status="failed", message=shown(receipt["message"]), params={"variable": f"(file {shown(name)})"}
+            )
+    for name in make_links(tree, params.file, output, places, params.overwrite):
+        message = f"{shown(name)} is a link, and its place in the copy is taken. Delete what is there."
+        yield Result(status="failed", message=message, params={"variable": f"(file {shown(name)})"})
     manifest.write_manifest(output, names)
     if receipts:
-        others = [name for name in found if name not in places and number == 1]
-        yield from _summary(receipts, kept, plan, others, shards == 1)
+        yield from _variable_rows(receipts)
+        pairs = [(params.file / receipt["source"], output / receipt["output"]) for receipt in receipts]
+        left_out = [shown(tree.ledger.summary())] if number == 1 else []
+        yield _total(receipts, pairs, len(names) >= MANY_FILES, kept, _unused(receipts, plan, shards == 1), left_out)
     elif not names[number - 1 :: shards]:
         yield Result(params={"variable": TOTAL}, metrics={"files": 0}, labels={"note": "no file falls to this shard"})
 
@@ -116,6 +132,7 @@ def _take_up(name: str, place: str, plan: Plan, params: ApplyParams) -> tuple[Re
         if os.path.lexists(output) and not (is_ours or params.overwrite):
             raise InputError("is there already, and is not what this tool left", file=output, fix="Give --overwrite.")
         manifest.write_receipt(tree, asked_now | {"status": "started"})
+        make_folder(params.file, tree, Path(name).parent)
         receipt = asked_now | {"status": "ok"} | apply_file(source, output, plan, params)
         receipt |= {"sha256": manifest.checksum(output), "output_stamp": manifest.stamp(output)}
     except (InputError, RunError, OSError) as error:
@@ -128,8 +145,8 @@ def _take_up(name: str, place: str, plan: Plan, params: ApplyParams) -> tuple[Re
     return receipt, True
 
 
-def _summary(receipts: list[Receipt], kept: int, plan: Plan, others: list[str], is_all: bool) -> Iterator[Result]:
-    """A row for each way in which a variable with a planned loss was stored, and one for the sizes."""
+def _variable_rows(receipts: list[Receipt]) -> Iterator[Result]:
+    """A row for each way in which a variable with a planned loss was stored."""
     rows: dict[tuple[str, str, str, str], list[dict[str, Any]]] = {}
     for receipt in receipts:
         for name, own in receipt["variables"].items():
@@ -147,14 +164,31 @@ def _summary(receipts: list[Receipt], kept: int, plan: Plan, others: list[str], 
         yield Result(
             params=row, metrics=metrics, labels={"codec": codec, "setting": setting} | ({WARNING: note} if note else {})
         )
-    before, after = (sum(receipt[key] for receipt in receipts) for key in ("source_bytes", "output_bytes"))
-    metrics = {"files": len(receipts), "disk_bytes": before, "written_bytes": after}
+
+
+def _total(
+    receipts: list[Receipt],
+    pairs: list[tuple[Path, Path]],
+    are_many: bool,
+    kept: int,
+    remarks: list[str],
+    left_out: list[str],
+) -> Result:
+    """`pairs` has each receipt's source and copy."""
+    rooms = [[room_taken(path, are_many) for path in pair] for pair in pairs]
+    before, after = map(sum, zip(*rooms, strict=True))
+    metrics: dict[str, float] = {"files": len(receipts), "disk_bytes": before, "written_bytes": after}
     metrics |= {"saving_percent": 100 * (1 - after / before)} | ({"files_kept": kept} if kept else {})
-    remarks = _unused(receipts, plan, is_all)
-    if others:
-        remarks.append(f"not copied, as not NetCDF, HDF5 or Zarr: {some_of(others)}")
-    labels = {"note": "; ".join(remarks)} if remarks else {}
-    yield Result(params={"variable": TOTAL}, metrics=metrics, labels=labels)
+    if before + after != sum(receipt["source_bytes"] + receipt["output_bytes"] for receipt in receipts):
+        remarks = [*remarks, "many files are counted in whole blocks of 4 KiB"]
+    grown = [shown(source.name) for (source, _), (old, new) in zip(pairs, rooms, strict=True) if new > old]
+    left_out = [*filter(None, left_out), *(receipt[LEFT_OUT] for receipt in receipts if LEFT_OUT in receipt)]
+    labels = {
+        "note": "; ".join(remarks),
+        WARNING: f"the copy is larger than its source: {some_of(grown)}" if grown else "",
+        LEFT_OUT: some_of(left_out),
+    }
+    return Result(params={"variable": TOTAL}, metrics=metrics, labels={k: text for k, text in labels.items() if text})
 
 
 def _unused(receipts: list[Receipt], plan: Plan, is_all: bool) -> list[str]:

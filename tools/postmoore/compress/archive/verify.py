@@ -10,6 +10,7 @@ from typing import Any
 import h5py
 import numpy as np
 
+from postmoore.compress.actual_range import ACTUAL_RANGE
 from postmoore.compress.archive.convert import netcdf_attribute
 from postmoore.compress.archive.layout import Stored
 from postmoore.compress.archive.outline import Group, Outline, Variable, open_outline, path_of, plain
@@ -100,12 +101,15 @@ def _is_same(first: Any, second: Any) -> bool:
 def _differences(copy: Copy, old: Outline, new: Outline) -> Iterator[str]:
     is_converted = copy.written_kind == "netcdf" and copy.source_kind != "netcdf"
     rewritten = set(map(path_of, copy.layout))
+    restated = {(path_of(name), ACTUAL_RANGE) for name, stored in copy.layout.items() if stored.entry.is_lossy}
     for name, item in old.items():
         other = new.get(name)
         if other is None or type(other) is not type(item):
             yield f"'{name}', which is missing"
             continue
         for key, value in item.attributes.items():
+            if (name, key) in restated:
+                continue
             expected = plain(netcdf_attribute(value) if is_converted else value)
             if key not in other.attributes or not _is_same(expected, plain(other.attributes[key])):
                 yield f"the attribute '{key}' of '{name}'"

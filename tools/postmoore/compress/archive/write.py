@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import Any
 
 import h5py
-import netCDF4
 import numpy as np
 
 from postmoore import __version__
+from postmoore.compress.actual_range import ACTUAL_RANGE, restate_range, restate_ranges
 from postmoore.compress.archive import convert, filters
 from postmoore.compress.archive.layout import QUALITY_ATTRIBUTE, Stored
 from postmoore.compress.archive.outline import Variable, open_outline, path_of
 from postmoore.compress.archive.plan import LEVELS
 from postmoore.compress.archive.rounding import rounder
 from postmoore.compress.field import Field
+from postmoore.compress.readers.netcdf import dataset_at
 from postmoore.compress.skeleton import variables_to_fill, write_skeleton
 
 _MOST_DIGITS = {"float32": 7, "float64": 15}
@@ -72,8 +73,16 @@ def _additions(copy: Copy, taken: set[str]) -> tuple[dict[str, dict[str, Any]], 
     return added, containers
 
 
-def write_frame(copy: Copy, path: Path) -> None:
-    """All but the values of the layout's variables."""
+def _default_fill(field: Field) -> dict[str, Any]:
+    """NetCDF marks points that were never written without any attribute. Other formats must be told."""
+    for fill in field.implied_fills if field.shape else ():  # such a scalar only carries attributes
+        if any((field.read_stored(index).view(fill.dtype) == fill).any() for index in field.slabs()):
+            return {"_FillValue": fill}
+    return {}
+
+
+def write_frame(copy: Copy, path: Path, for_values: bool = True) -> None:
+    """All but the values of the layout's variables. Where only its size is wanted, those are not even read."""
     kind, layout = copy.written_kind, copy.layout
     options = {
         name: filters.zarr_options(own.field, own.entry, own.chunks)
@@ -88,6 +97,8 @@ def write_frame(copy: Copy, path: Path) -> None:
                 outline[path_of(name)].attributes.update(attributes)
             for name, attributes in containers.items():
                 outline[path_of(name)] = Variable(attributes, (), (), np.dtype(np.int32), np.zeros((), np.int32))
+            for field in copy.fields.values() if kind == "zarr" and for_values else ():
+                outline[path_of(field.name)].attributes.update(_default_fill(field))
             write = convert.write_zarr if kind == "zarr" else convert.write_netcdf
             write(outline, {path_of(name): own for name, own in options.items()}, copy.source, path)
         else:
@@ -108,7 +119,7 @@ def _annotate(kind: str, path: Path, added: Mapping[str, Any], containers: Mappi
                 # Of fixed length, which every reader of HDF5 takes.
                 file[name].attrs.update({key: np.bytes_(text) for key, text in attributes.items()})
         return
-    with netCDF4.Dataset(path, "r+") as dataset:
+    with dataset_at(path, "r+") as dataset:
         for name, attributes in added.items():
             dataset[name].setncatts(attributes)
         for name, attributes in containers.items():
@@ -167,3 +178,12 @@ def write_values(copy: Copy, path: Path) -> None:
         with h5py.File(path, "r+") as file:
             for name in copy.plugged:
                 fill(dataset_of(file, name), copy.layout[name])
+    _restate_ranges(copy, path)
+
+
+def _restate_ranges(copy: Copy, path: Path) -> None:
+    stated = [own.field for own in copy.layout.values() if own.entry.is_lossy and ACTUAL_RANGE in own.field.attributes]
+    restate_ranges(copy.written_kind, path, (field for field in stated if field.name not in copy.plugged))
+    for field in (field for field in stated if field.name in copy.plugged):
+        with h5py.File(path, "r+") as file:
+            restate_range(field, dataset_of(file, field.name))

@@ -14,7 +14,7 @@ from postmoore.compress import field as fields
 from postmoore.compress.field import Array, Index
 from postmoore.compress.packed.chunks import Finish, decode_chunk, encode_chunk
 from postmoore.compress.packed.frames import FrameReader, FrameWriter
-from postmoore.compress.packed.promise import promise_for
+from postmoore.compress.packed.promise import promise_for, promise_on_grid
 from postmoore.compress.packed.select import Choice, choose, read_speeds
 from postmoore.compress.quality import Quality
 
@@ -32,6 +32,7 @@ class Packing:
     min_speed: float = 0.0
     speeds: dict[str, float] = field(default_factory=dict)
     threads: int = 1
+    step: float | None = None  # where the values have been moved to a grid already: its step, or 0 if that varies
 
 
 class Header(BaseModel):
@@ -63,7 +64,9 @@ def _in_order(work: Callable[[T], R], items: Iterable[T], threads: int) -> Itera
 
 def write_array(writer: FrameWriter, source: fields.Field, packing: Packing, name: str | None = None) -> Choice:
     source = replace(source, implied_fills=(*source.implied_fills, *(packing.quality.fill or ())))
-    promise, finish = promise_for(source, packing.quality)
+    promise, finish = (
+        promise_for(source, packing.quality) if packing.step is None else promise_on_grid(source, packing.step)
+    )
     choice = Choice(packing.codec, "as asked")
     if packing.codec == "auto" and source.size:
         choice = choose(source, promise, packing.min_speed, packing.speeds or read_speeds())

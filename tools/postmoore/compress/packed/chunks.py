@@ -36,7 +36,7 @@ _STAGES: dict[str, Any] = {"": None, "lz4": numcodecs.LZ4(), "zstd": numcodecs.Z
 _EXACT = ("none", *codecs.LOSSLESS)
 _FALLBACK = "pcodec"
 
-_COMPANDED, _PACKED_PATCHES, _CHECKED = 1, 2, 4
+_COMPANDED, _PACKED_PATCHES, _CHECKED, _ON_GRID = 1, 2, 4, 8
 _HEAD = struct.Struct("<BBBI")
 _WORD, _DOUBLE = struct.Struct("<I"), struct.Struct("<d")
 
@@ -57,6 +57,12 @@ class Promise:
     guard: native.Guard
     is_pointwise: bool
     is_exact: bool  # no value may change at all
+    step: float = 0.0  # the decoder rounds to its multiples
+
+
+def suits(chain: str, promise: Promise) -> bool:
+    """Whether a lossy codec can keep the promise. Those that round by themselves cannot follow another's grid."""
+    return not (promise.is_exact or (promise.step and chain.partition("+")[0] in ("abstol", "sigbits", "bitround")))
 
 
 def _working(values: Array) -> Array:
@@ -66,7 +72,7 @@ def _working(values: Array) -> Array:
 def encode_chunk(values: Array, chain: str, promise: Promise) -> list[Any]:
     """The frame's pieces. They may lie in a buffer that this thread's next call overwrites."""
     name, _, stage = chain.partition("+")
-    if name not in _EXACT and promise.is_exact:
+    if name not in _EXACT and not suits(name, promise):
         name, stage = _FALLBACK, ""
     if name in _EXACT:
         payload = as_bytes(values.data) if name == "none" else _outside(name, values, 0).compress()[0]
@@ -103,6 +109,8 @@ def _encode_lossy(values: Array, name: str, stage: str, promise: Promise) -> lis
             native.fill_holes(smooth, values.shape)
         smooth = smooth if floor else smooth.astype(flat.dtype)
     flags, extra = (_COMPANDED, _DOUBLE.pack(floor)) if floor else (0, b"")
+    if promise.step:
+        flags, extra, tolerance = _ON_GRID, _DOUBLE.pack(promise.step), 0.499 * promise.step
     if name == "predictive":
         decoded = np.empty_like(smooth)
         payload = native.encode_predictive(smooth, values.shape, tolerance, decoded)
@@ -117,7 +125,9 @@ def _encode_lossy(values: Array, name: str, stage: str, promise: Promise) -> lis
             flags | _CHECKED,
             extra + _DOUBLE.pack(tolerance) + _WORD.pack(native.crc32(as_bytes(decoded.data), 0)),
         )
-    return _pieces(name, stage, flags, extra, guard.verify(flat, _expanded(decoded, floor, flat.dtype)), payload)
+    return _pieces(
+        name, stage, flags, extra, guard.verify(flat, _expanded(decoded, floor, promise.step, flat.dtype)), payload
+    )
 
 
 def _refuse_what_crashes(name: str, values: Array, tolerance: float) -> None:
@@ -145,10 +155,12 @@ def _tolerance_and_floor(valid: Array, promise: Promise, may_compand: bool) -> t
     return (share, floor) if typical > math.log2(tolerance) + 0.3 else (tolerance, 0.0)
 
 
-def _expanded(decoded: Array, floor: float, dtype: np.dtype[Any]) -> Array:
+def _expanded(decoded: Array, floor: float, step: float, dtype: np.dtype[Any]) -> Array:
     if floor:
         native.compand(decoded, floor, True)
-    with np.errstate(over="ignore"):
+    with np.errstate(all="ignore"):
+        if step:
+            decoded = np.rint(decoded.astype(np.float64) / step) * step + 0.0
         return decoded.astype(dtype, copy=False)
 
 
@@ -189,6 +201,7 @@ def decode_chunk(frame: Array, out: Array, finish: Finish) -> None:
     cursor, most = _Cursor(frame), 32 * out.size + 2**16
     codec, stage, flags, patch_bytes = cursor.read(_HEAD)
     name, floor = _CODECS[codec], cursor.read(_DOUBLE)[0] if flags & _COMPANDED else 0.0
+    step = cursor.read(_DOUBLE)[0] if flags & _ON_GRID else 0.0
     tolerance, checksum = (*cursor.read(_DOUBLE), *cursor.read(_WORD)) if flags & _CHECKED else (0.0, None)
     patches = cursor.take(patch_bytes)
     patches = _unstaged(_STAGES["zstd"], patches, most) if flags & _PACKED_PATCHES else patches
@@ -209,8 +222,8 @@ def decode_chunk(frame: Array, out: Array, finish: Finish) -> None:
         decoded[...] = _outside(name, decoded.reshape(out.shape), tolerance).decompress([payload.tobytes()]).reshape(-1)
         if native.crc32(as_bytes(decoded.data), 0) != checksum:
             raise ValueError(f"this machine's {name} decodes other values than the one that wrote it")
-    if floor:
-        working[...] = _expanded(decoded, floor, working.dtype)
+    if floor or step:
+        working[...] = _expanded(decoded, floor, step, working.dtype)
     native.finish(working, finish.range, finish.whole, patches.tobytes())
     if working is not flat:
         flat[...] = working

@@ -2,6 +2,7 @@
 
 import errno
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -9,11 +10,12 @@ import numcodecs
 import numpy as np
 import pydantic
 
+from postmoore.compress.actual_range import restate_ranges
 from postmoore.compress.field import Array, Field, Index
 from postmoore.compress.packed.arrays import Header, Packing, parse_header, read_chunks, write_array
 from postmoore.compress.packed.frames import FrameReader, FrameWriter
 from postmoore.compress.packed.tables import Sheet, bare_sheet, sheet_of, write_table
-from postmoore.compress.readers import SUFFIXES, detect_format, open_fields, select
+from postmoore.compress.readers import SUFFIXES, Fields, detect_format, open_fields, select
 from postmoore.compress.skeleton import variables_to_fill, write_skeleton
 from postmoore.compress.source import ReadOptions
 from postmoore.compress.staging import write_whole
@@ -40,6 +42,7 @@ def _pack(
     with open_fields(source, options) as fields, path.open("wb") as file:
         chosen, writer = select(fields, variable, source), FrameWriter(file.write)
         names = {field.name for field in chosen}
+        tell_losses(fields, chosen, kind)
         sheet = sheet_of(source, options, names) if kind == "table" else None
         is_bare = kind in ("raw", "npy") or (sheet is not None and not sheet.head and sheet.columns[0] == "data")
         if kind == "raw" and options.order == "f":
@@ -68,6 +71,15 @@ def _pack(
                 | {"compression_factor": size / packed, "codec": choice.chain, "why": choice.reason}
             )
     return rows
+
+
+def tell_losses(fields: Fields, chosen: Sequence[Field], kind: str) -> None:
+    """A skeleton of these formats keeps even what their readers leave out."""
+    if fields.ledger.left_out and kind not in ("netcdf", "hdf5", "zarr"):
+        tell(f"Left out of {fields.ledger.summary()}")
+    for field in chosen:
+        for doubt in field.doubts:
+            tell(f"Warning about '{field.name}': {doubt}")
 
 
 def _transposed(field: Field) -> Field:
@@ -155,9 +167,18 @@ def _unpack(reader: FrameReader, temporary: Path, path: Path, threads: int) -> N
         sheet = Sheet.model_validate_json(temporary.read_bytes()) if is_whole else bare_sheet(variables)
         write_table(temporary, sheet, variables, suffix)
     elif is_whole:
+        changed: dict[str | None, Sequence[float]] = {}  # each with the fill values that the user gave
         with variables_to_fill(about.file, temporary) as variable_of:
             for header in headers:
                 _fill(variable_of(header.name), read_chunks(reader, header, threads))
+                changed |= {} if header.quality.get("lossless") else {header.name: header.quality.get("fill", ())}
+        with open_fields(temporary, ReadOptions()) as fields:
+            lossy = [
+                replace(f, implied_fills=(*f.implied_fills, *changed[f.name]))
+                for f in fields.values()
+                if f.name in changed
+            ]
+        restate_ranges(about.file, temporary, lossy)
     elif about.arrays == 1 and named in (None, "npy"):
         header = next(headers)
         write_plain(temporary, header, read_chunks(reader, header, threads), named == "npy", about.file == "fortran")
@@ -220,8 +241,9 @@ def rewrite_file(
         with open_fields(source, options) as fields:
             write(fields, temporary)
 
-    def write(fields: dict[str, Field], temporary: Path) -> None:
+    def write(fields: Fields, temporary: Path) -> None:
         chosen = select(fields, variable, source)
+        tell_losses(fields, chosen, kind)
         if kind in ("raw", "npy"):
             is_transposed = options.order == "f"
             field = _transposed(chosen[0]) if is_transposed else chosen[0]
@@ -236,10 +258,10 @@ def rewrite_file(
             return
         if kind == "grib" and path.suffix.lower() not in SUFFIXES["netcdf"]:
             raise InputError("must end in .nc, as GRIB is written back as NetCDF", file=path)
-        with variables_to_fill(
-            write_skeleton(kind, source, fields, {f.name for f in chosen}, temporary), temporary
-        ) as variable_of:
+        written_kind = write_skeleton(kind, source, fields, {f.name for f in chosen}, temporary)
+        with variables_to_fill(written_kind, temporary) as variable_of:
             for field in chosen:
                 _fill(variable_of(field.name), change(field))
+        restate_ranges(written_kind, temporary, chosen)
 
     _write_file(path, open_and_write)

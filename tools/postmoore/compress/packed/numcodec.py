@@ -6,6 +6,7 @@ from numcodecs.abc import Codec
 from numcodecs.compat import ensure_ndarray, ndarray_copy
 
 from postmoore.compress.packed.api import PackOptions, pack, unpack
+from postmoore.compress.packed.grid import pack_on_grid
 from postmoore.core.models import validate
 
 
@@ -21,7 +22,9 @@ class PackedCodec(Codec):  # type: ignore[misc]
         if array.dtype == "u1" and array.ndim == 1 and not hasattr(buf, "dtype"):
             return pack(array, lossless=True)  # plain bytes are not numbers that may be rounded
         # The caller reads what comes back in the order of its memory.
-        return pack(array.T if array.flags.f_contiguous and not array.flags.c_contiguous else array, **self.__dict__)
+        return pack_on_grid(
+            array.T if array.flags.f_contiguous and not array.flags.c_contiguous else array, self.__dict__
+        )
 
     def decode(self, buf: Any, out: Any = None) -> Any:
         return ndarray_copy(unpack(buf), out)

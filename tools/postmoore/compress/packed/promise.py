@@ -47,6 +47,15 @@ def promise_for(field: Field, quality: Quality) -> tuple[Promise, Finish]:
     return Promise(limits, native.Guard(limits, fills, valid, finish.range, is_whole), is_pointwise, False), finish
 
 
+def promise_on_grid(field: Field, step: float) -> tuple[Promise, Finish]:
+    """No value changes. Those that are no multiple of the step are stored by themselves."""
+    if not step:
+        return _exact()
+    limits, is_whole = checks.Limits(absolute=0.0), field.raw_dtype.kind != "f"
+    guard = native.Guard(limits, [float(fill) for fill in field.fill_values], _EVERYTHING, None, is_whole)
+    return Promise(limits, guard, False, False, step), Finish(None, is_whole)
+
+
 def moved(stored: Array, promise: Promise, finish: Finish, move: Callable[[Array, Array], Array]) -> Array:
     """The stored values as `move` changes them, given them and their allowed errors in float64.
 

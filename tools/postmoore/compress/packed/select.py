@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from postmoore.compress.field import Field, Index
-from postmoore.compress.packed.chunks import Promise, encode_chunk
+from postmoore.compress.packed.chunks import Promise, encode_chunk, suits
 from postmoore.core.errors import InputError
 from postmoore.core.files import DATA
 from postmoore.core.records import check_version
@@ -69,7 +69,7 @@ def speed_asked(text: str | float | None, target: Target | None) -> float:
 
 
 def choose(field: Field, promise: Promise, min_speed: float, speeds: dict[str, float]) -> Choice:
-    chains = EXACT if promise.is_exact else LOSSY + EXACT
+    chains = EXACT if promise.is_exact else tuple(chain for chain in LOSSY + EXACT if suits(chain, promise))
     fast = [chain for chain in chains if speeds[chain] >= min_speed]
     if not fast:
         most = format_quantity(max(speeds[chain] for chain in chains), "B/s")

@@ -6,7 +6,8 @@ from typing import Any, Self
 
 from zarr.abc.codec import ArrayBytesCodec
 
-from postmoore.compress.packed.api import PackOptions, pack, unpack
+from postmoore.compress.packed.api import PackOptions, unpack
+from postmoore.compress.packed.grid import pack_on_grid
 from postmoore.core.models import validate
 
 
@@ -26,7 +27,9 @@ class PackedSerializer(ArrayBytesCodec):
         return {"name": "postmoore", "configuration": dict(self.options)}
 
     async def _encode_single(self, chunk_data: Any, chunk_spec: Any) -> Any:
-        packed = await asyncio.to_thread(pack, chunk_data.as_numpy_array(), **dict(self.options))
+        packed = await asyncio.to_thread(
+            pack_on_grid, chunk_data.as_numpy_array(), dict(self.options), chunk_spec.fill_value
+        )
         return chunk_spec.prototype.buffer.from_bytes(packed)
 
     async def _decode_single(self, chunk_data: Any, chunk_spec: Any) -> Any:

@@ -41,6 +41,8 @@ def split(source: Path, output: Path, variable: str | None, output_format: str, 
         if others:
             fix = f"Name one with --var. {did_you_mean('', (each.name for each in chosen))}"
             raise InputError("holds several variables", file=source, fix=fix)
+        if fields.ledger.left_out:
+            tell(f"Left out of {fields.ledger.summary()}")
         directory = write_field(output, field, options.split)
     rows = [
         {"bytes": kept, "read_bytes": kept * field.size, "max_rel_error": levels.error_bound(field.dtype, kept)}

@@ -1,4 +1,4 @@
-"""Opens a file of arrays, whatever its format. Each reader is a module with an `open_fields`."""
+"""Opens a file of arrays, whatever its format. Each reader's `open_fields` gives fields and a ledger."""
 
 import dataclasses
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ from pathlib import Path
 from postmoore.compress.field import MOST_POINTS, Field
 from postmoore.compress.source import DTYPES, ReadOptions
 from postmoore.core.errors import DamagedInput, InputError, did_you_mean
+from postmoore.core.ledger import Ledger
 
 _MAGIC = {
     b"CDF\x01": "netcdf",
@@ -28,6 +29,21 @@ SUFFIXES = {
 _NAMES = {"netcdf": "NetCDF", "hdf5": "HDF5", "grib": "GRIB", "npy": "NumPy", "zarr": "Zarr", "table": "CSV"}
 
 
+class Fields(dict[str, Field]):
+    """Every numeric variable of a file by name. The ledger names what else the file holds."""
+
+    ledger: Ledger
+
+
+def _has_user_block(path: Path) -> bool:
+    """HDF5 may start at 512 bytes or any doubling of that, as it does in MATLAB's files."""
+    with path.open("rb") as file:
+        if file.read(262).endswith(b"ustar"):  # the first file in a tar archive starts there too
+            return False
+        starts = (2**power for power in range(9, path.stat().st_size.bit_length()))
+        return any(file.seek(start) and file.read(len(_HDF5_MAGIC)) == _HDF5_MAGIC for start in starts)
+
+
 def detect_format(path: Path, options: ReadOptions) -> str:
     """By content where the format has a signature, since suffixes vary from site to site."""
     if path.is_dir():
@@ -35,7 +51,8 @@ def detect_format(path: Path, options: ReadOptions) -> str:
     with path.open("rb") as file:
         head = file.read(len(_HDF5_MAGIC))
     by_suffix = next((name for name, suffixes in SUFFIXES.items() if path.suffix.lower() in suffixes), None)
-    if head == _HDF5_MAGIC:
+    is_unmarked = not head.startswith(tuple(_MAGIC)) and options.shape is None and path.is_file()
+    if head == _HDF5_MAGIC or (is_unmarked and _has_user_block(path)):
         return "netcdf" if import_module(f"{__name__}.hdf5").is_netcdf(path) else "hdf5"
     found = next((name for magic, name in _MAGIC.items() if head.startswith(magic)), by_suffix)
     if found is None and options.shape is None and path.suffix.lower()[1:] not in DTYPES:
@@ -45,12 +62,12 @@ def detect_format(path: Path, options: ReadOptions) -> str:
 
 
 @contextmanager
-def open_fields(path: Path, options: ReadOptions, fills: Sequence[float] = ()) -> Iterator[dict[str, Field]]:
-    """Every numeric variable by name. They can be read until the block ends."""
+def open_fields(path: Path, options: ReadOptions, fills: Sequence[float] = ()) -> Iterator[Fields]:
+    """The variables can be read until the block ends."""
     name = detect_format(path, options)
     with ExitStack() as cleanup:
         try:
-            fields = cleanup.enter_context(import_module(f"{__name__}.{name}").open_fields(path, options))
+            fields, ledger = cleanup.enter_context(import_module(f"{__name__}.{name}").open_fields(path, options))
         except (InputError, MemoryError):
             raise
         except Exception as error:  # each library has its own kinds
@@ -59,15 +76,18 @@ def open_fields(path: Path, options: ReadOptions, fills: Sequence[float] = ()) -
             raise DamagedInput(cause, file=path, fix="Was it copied whole?") from error
         if huge := next((field for field in fields if field.size > MOST_POINTS), None):
             raise InputError(f"'{huge.name}' has {huge.size:,} points, and the limit is 2^46", file=path)
-        yield {f.name: dataclasses.replace(f, implied_fills=(*f.implied_fills, *fills)) for f in fields}
+        opened = Fields({f.name: dataclasses.replace(f, implied_fills=(*f.implied_fills, *fills)) for f in fields})
+        opened.ledger = ledger
+        yield opened
 
 
-def select(fields: dict[str, Field], name: str | None, path: Path) -> list[Field]:
+def select(fields: Fields, name: str | None, path: Path) -> list[Field]:
     """The named variable, or else every data variable. A name needs its group only where it is ambiguous."""
     if name is None:
         if chosen := [field for field in fields.values() if field.is_data]:
             return chosen
-        raise InputError("holds no numeric data variable", file=path, fix=did_you_mean("", fields))
+        fix = did_you_mean("", fields) if fields else fields.ledger.summary()
+        raise InputError("holds no numeric data variable", file=path, fix=fix)
     exact = [field for field in fields.values() if field.name.lstrip("/") == name.lstrip("/")]
     chosen = exact or [field for field in fields.values() if field.name.endswith(f"/{name}")]
     if len(chosen) > 1:

@@ -4,6 +4,9 @@ import dataclasses
 from collections.abc import Iterable
 
 from postmoore.compress.field import Field
+from postmoore.core.ledger import Ledger
+
+NOT_NUMERIC = "not plain numbers"
 
 _REFERENCES = ("coordinates", "bounds", "climatology", "grid_mapping")
 
@@ -24,9 +27,14 @@ def referenced(fields: Iterable[Field], attributes: Iterable[str]) -> set[str]:
     return {word.rpartition("/")[2] for word in words}
 
 
-def mark_coordinates(fields: Iterable[Field]) -> list[Field]:
+def mark_coordinates(fields: Iterable[Field], ledger: Ledger) -> list[Field]:
     """Keeps the numeric variables, and marks scalars, coordinates and their bounds as not being data."""
     fields = list(fields)
+    for field in fields:
+        if is_numeric(field):
+            ledger.take(field.name)
+        else:
+            ledger.leave_out(field.name, NOT_NUMERIC)
     described = {word.rstrip(":") for word in referenced(fields, _REFERENCES)}
 
     def is_data(field: Field) -> bool:

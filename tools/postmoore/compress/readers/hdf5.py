@@ -1,16 +1,19 @@
 """HDF5, with the filters that hdf5plugin brings."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import h5py
 import hdf5plugin  # noqa: F401 (registers the filters)
 
-from postmoore.compress.field import Field
+from postmoore.compress.field import Field, Index
 from postmoore.compress.readers.cf import mark_coordinates, unnamed_dimensions, variable_name
 from postmoore.compress.source import ReadOptions
+from postmoore.core.errors import DamagedInput
+from postmoore.core.ledger import Ledger
 
 
 def is_netcdf(path: Path) -> bool:
@@ -28,12 +31,36 @@ def is_netcdf(path: Path) -> bool:
 
 
 @contextmanager
-def open_fields(path: Path, options: ReadOptions) -> Iterator[list[Field]]:
+def open_fields(path: Path, options: ReadOptions) -> Iterator[tuple[list[Field], Ledger]]:
     with h5py.File(path, "r") as file:
         items: list[Any] = []
         file.visititems(lambda _, item: items.append(item))
-        datasets = [item for item in items if isinstance(item, h5py.Dataset) and item.shape is not None]
-        yield mark_coordinates(_field(dataset, path) for dataset in datasets)
+        datasets = [item for item in items if isinstance(item, h5py.Dataset)]
+        ledger = Ledger(path, (variable_name(dataset.name) for dataset in datasets), "variable")
+        for group in [file, *(item for item in items if isinstance(item, h5py.Group))]:
+            for name in group:
+                if isinstance(link := group.get(name, getlink=True), h5py.ExternalLink):
+                    ledger.leave_out(variable_name(f"{group.name}/{name}"), f"a link to {link.filename}")
+        for dataset in (dataset for dataset in datasets if dataset.shape is None):
+            ledger.leave_out(variable_name(dataset.name), "without values")
+        yield mark_coordinates((_field(each, path) for each in datasets if each.shape is not None), ledger), ledger
+
+
+def _absent_sources(dataset: Any, path: Path) -> list[str]:
+    """The library fills in the parts of a virtual dataset whose source it does not find, without a word."""
+    prefixes = os.environ.get("HDF5_VDS_PREFIX", "").replace("${ORIGIN}", str(path.parent)).split(":")
+    folders = [*map(Path, filter(None, prefixes)), path.parent, Path(), path.resolve().parent]
+
+    def is_there(file_name: str, name: str) -> bool:
+        own = path.absolute() if file_name == "." else Path(file_name.replace("%%", "%"))
+        for candidate in [own] * own.is_absolute() + [f / (own.name if own.is_absolute() else own) for f in folders]:
+            with suppress(OSError), h5py.File(candidate, "r") as file:
+                return name in file
+        return False
+
+    sources = dict.fromkeys((each.file_name, each.dset_name) for each in dataset.virtual_sources())
+    # With %b, a name stands for as many numbered sources as there are.
+    return [f"'{name}' of {file}" for file, name in sources if "%b" not in file + name and not is_there(file, name)]
 
 
 def _field(dataset: Any, path: Path) -> Field:
@@ -41,6 +68,13 @@ def _field(dataset: Any, path: Path) -> Field:
         name: value.decode(errors="replace") if isinstance(value, bytes) else value
         for name, value in dataset.attrs.items()
     }
+    absent = _absent_sources(dataset, path) if dataset.is_virtual else []
+
+    def refuse(index: Index) -> None:
+        more = f" and {len(absent) - 3:,} more" if len(absent) > 3 else ""
+        cause = f"'{variable_name(dataset.name)}' is virtual, and lacks its source {', '.join(absent[:3])}{more}"
+        raise DamagedInput(cause, file=path, fix="Put the sources beside it.")
+
     fallback = unnamed_dimensions(dataset.ndim)
     return Field(
         path=path,
@@ -48,7 +82,7 @@ def _field(dataset: Any, path: Path) -> Field:
         dimensions=tuple(axis.label or name for axis, name in zip(dataset.dims, fallback, strict=True)),
         shape=dataset.shape,
         stored_dtype=dataset.dtype,
-        fetch=dataset.__getitem__,
+        fetch=refuse if absent else dataset.__getitem__,
         attributes=attributes,
         chunks=dataset.chunks,
         is_data=not dataset.is_scale,

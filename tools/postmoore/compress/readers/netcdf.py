@@ -1,6 +1,10 @@
 """NetCDF-3 and NetCDF-4."""
 
+import codecs
 import math
+import os
+import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,11 +14,23 @@ import netCDF4
 import numpy as np
 
 from postmoore.compress.field import Field
-from postmoore.compress.readers.cf import mark_coordinates, variable_name
+from postmoore.compress.readers.cf import NOT_NUMERIC, mark_coordinates, variable_name
 from postmoore.compress.source import ReadOptions
-from postmoore.core.errors import DamagedInput
+from postmoore.core.errors import DamagedInput, InputError
+from postmoore.core.ledger import Ledger
 
 _open: dict[Path, Any] = {}
+_skipped: dict[Path, list[str]] = {}  # the variables of a type that the library does not know, such as opaque
+
+# The library encodes a file's name strictly, by a codec of our choice. This one takes names that are not UTF-8.
+_FILE_NAMES = codecs.CodecInfo(
+    lambda name, errors="": (os.fsencode(name), len(name)), lambda raw, errors="": (os.fsdecode(bytes(raw)), len(raw))
+)
+codecs.register({"postmoore_file_names": _FILE_NAMES}.get)
+
+
+def dataset_at(path: Path, mode: Any = "r", **options: Any) -> Any:
+    return netCDF4.Dataset(path, mode, encoding="postmoore_file_names", **options)
 
 
 @contextmanager
@@ -23,22 +39,44 @@ def open_dataset(path: Path) -> Iterator[Any]:
     if (key := path.resolve()) in _open:
         yield _open[key]
         return
-    with netCDF4.Dataset(path) as dataset:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        dataset = dataset_at(path)
+    _skipped[key] = [
+        name for each in caught for name in re.findall("variable '(.*)' has unsupported", str(each.message))
+    ]
+    with dataset:
         dataset.set_auto_maskandscale(False)
         dataset.set_auto_chartostring(False)
         _open[key] = dataset
         try:
             yield dataset
         finally:
-            del _open[key]
+            del _open[key], _skipped[key]
 
 
 @contextmanager
-def open_fields(path: Path, options: ReadOptions) -> Iterator[list[Field]]:
+def open_whole(path: Path) -> Iterator[Any]:
+    """For making a copy, which must lack nothing."""
+    with open_dataset(path) as dataset:
+        if skipped := _skipped[path.resolve()]:
+            raise InputError(f"'{skipped[0]}' has a type that netCDF4 cannot read, and a copy would lack it", file=path)
+        yield dataset
+
+
+@contextmanager
+def open_fields(path: Path, options: ReadOptions) -> Iterator[tuple[list[Field], Ledger]]:
     with open_dataset(path) as dataset:
         if dataset.data_model.startswith("NETCDF3"):
             _refuse_if_cut_short(dataset, path)
-        yield mark_coordinates(_fields(dataset, path))
+        variables = dict(_variables(dataset))
+        ledger = Ledger(path, variables, "variable")
+        # Strings, enumerations and compounds have types of the library's own.
+        others = [name for name, variable in variables.items() if not isinstance(variable.datatype, np.dtype)]
+        for name in [*others, *_skipped[path.resolve()]]:
+            ledger.leave_out(name, NOT_NUMERIC)
+        fields = (_field(name, variable, path) for name, variable in variables.items() if name not in others)
+        yield mark_coordinates(fields, ledger), ledger
 
 
 def attributes_of(owner: Any) -> dict[str, Any]:
@@ -54,26 +92,28 @@ def _as_older_text(owner: Any, name: str, text: str) -> str:
     return text if older.encode("latin-1") == text.encode() else older
 
 
-def _fields(group: Any, path: Path) -> Iterator[Field]:
+def _variables(group: Any) -> Iterator[tuple[str, Any]]:
     for name, variable in group.variables.items():
-        if not isinstance(variable.datatype, np.dtype):  # strings, enumerations and compounds
-            continue
-        dtype, attributes, chunks = variable.datatype, attributes_of(variable), variable.chunking()
-        # Points that were never written hold the library's default. Bytes have no value to spare for it.
-        has_default = "_FillValue" not in attributes and dtype.kind in "fiu" and dtype.itemsize > 1
-        yield Field(
-            path=path,
-            name=variable_name(f"{group.path}/{name}"),
-            dimensions=variable.dimensions,
-            shape=variable.shape,
-            stored_dtype=dtype,
-            fetch=variable.__getitem__,
-            attributes=attributes,
-            chunks=tuple(chunks) if isinstance(chunks, list) else None,
-            implied_fills=(dtype.type(netCDF4.default_fillvals[dtype.str[1:]]),) if has_default else (),
-        )
+        yield variable_name(f"{group.path}/{name}"), variable
     for child in group.groups.values():
-        yield from _fields(child, path)
+        yield from _variables(child)
+
+
+def _field(name: str, variable: Any, path: Path) -> Field:
+    dtype, attributes, chunks = variable.datatype, attributes_of(variable), variable.chunking()
+    # Points that were never written hold the library's default. Bytes have no value to spare for it.
+    has_default = "_FillValue" not in attributes and dtype.kind in "fiu" and dtype.itemsize > 1
+    return Field(
+        path=path,
+        name=name,
+        dimensions=variable.dimensions,
+        shape=variable.shape,
+        stored_dtype=dtype,
+        fetch=variable.__getitem__,
+        attributes=attributes,
+        chunks=tuple(chunks) if isinstance(chunks, list) else None,
+        implied_fills=(dtype.type(netCDF4.default_fillvals[dtype.str[1:]]),) if has_default else (),
+    )
 
 
 def _refuse_if_cut_short(dataset: Any, path: Path) -> None:

@@ -13,10 +13,11 @@ from postmoore.compress.field import Array, Field
 from postmoore.compress.readers.cf import unnamed_dimensions
 from postmoore.compress.source import DTYPES, ReadOptions
 from postmoore.core.errors import InputError
+from postmoore.core.ledger import Ledger
 
 
 @contextmanager
-def open_fields(path: Path, options: ReadOptions) -> Iterator[list[Field]]:
+def open_fields(path: Path, options: ReadOptions) -> Iterator[tuple[list[Field], Ledger]]:
     name = options.dtype or path.suffix.lower()[1:]
     if options.shape is None or name not in DTYPES:
         # The name only gives a hint: sites differ in whether they list the fastest axis first or last.
@@ -30,7 +31,7 @@ def open_fields(path: Path, options: ReadOptions) -> Iterator[list[Field]]:
         cause = f"has {size:,} bytes, but {'x'.join(map(str, shape))} of {name} takes {expected:,}"
         raise InputError(cause, file=path, fix="Check --shape and --dtype.")
     order: Literal["C", "F"] = "F" if options.order == "f" else "C"
-    yield [mapped_field(path, lambda: np.memmap(path, dtype, "r", shape=shape, order=order))]
+    yield [mapped_field(path, lambda: np.memmap(path, dtype, "r", shape=shape, order=order))], Ledger(path, ())
 
 
 def mapped_field(path: Path, map_file: Callable[[], Array]) -> Field:

@@ -11,7 +11,7 @@ import numpy as np
 
 from postmoore.compress.archive.filters import encode
 from postmoore.compress.archive.layout import Stored, format_for, lay_out
-from postmoore.compress.archive.listing import disk_bytes
+from postmoore.compress.archive.listing import BLOCK_BYTES, MANY_FILES, disk_bytes, in_blocks, room_taken, shown
 from postmoore.compress.archive.plan import Plan
 from postmoore.compress.archive.rounding import rounder
 from postmoore.compress.archive.write import Copy, write_frame
@@ -41,9 +41,25 @@ class Forecast:
     damaged: set[Path] = field(default_factory=set)
 
 
+def _chunk_count(stored: Stored) -> int:
+    return math.prod(math.ceil(length / step) for length, step in zip(stored.field.shape, stored.chunks, strict=True))
+
+
+def _room(frame_bytes: int, variables: Sequence[tuple[Stored, float]], kind: str, is_one_of_many: bool) -> float:
+    """What `room_taken` will say of a copy, given the bytes of each variable's chunks. In Zarr each chunk is a file."""
+    counts = [_chunk_count(stored) for stored, _ in variables]
+    if kind == "zarr" and (is_one_of_many or sum(counts) + 2 * len(counts) + 3 >= MANY_FILES):
+        chunks = (
+            max(size + n * BLOCK_BYTES / 2, n * BLOCK_BYTES) for (_, size), n in zip(variables, counts, strict=True)
+        )
+        return in_blocks(frame_bytes) + (2 * len(counts) + 2) * BLOCK_BYTES + sum(chunks)  # with the files of metadata
+    size = frame_bytes + sum(size for _, size in variables)
+    return in_blocks(math.ceil(size)) if is_one_of_many else size
+
+
 def _index_bytes(stored: Stored, kind: str) -> int:
     """HDF5 finds chunks by a B-tree, whose nodes have room for 64 and are split when nine tenths full."""
-    count = math.prod(math.ceil(length / step) for length, step in zip(stored.field.shape, stored.chunks, strict=True))
+    count = _chunk_count(stored)
     nodes = 1 if count <= 64 else 1 + math.ceil(count / 57)
     return 0 if kind == "zarr" else nodes * (24 + 64 * 8 + 65 * 8 * (len(stored.chunks) + 2))
 
@@ -54,7 +70,7 @@ def _frame(path: Path, fields: Mapping[str, Field], plan: Plan, options: ReadOpt
     kind = format_for(source_kind, plan.to)
     layout = lay_out(fields, plan, kind)
     with tempfile.TemporaryDirectory(prefix="postmoore-") as folder:
-        write_frame(Copy(path, source_kind, fields, kind, layout), Path(folder) / "frame")
+        write_frame(Copy(path, source_kind, fields, kind, layout), Path(folder) / "frame", for_values=False)
         size = disk_bytes(Path(folder) / "frame")
     return size + sum(_index_bytes(stored, kind) for stored in layout.values()), list(layout.values())
 
@@ -67,13 +83,13 @@ def _size(stored: Stored, rounded: Array) -> int:
         return encode(stored.field, entry, stored.chunks, rounder(stored.field.holding(rounded), entry)(rounded)).size
 
 
-def _whole(path: Path, plan: Plan, options: ReadOptions) -> int:
+def _whole(path: Path, plan: Plan, options: ReadOptions, is_one_of_many: bool) -> float:
     with open_fields(path, options) as fields:
-        size, layout = _frame(path, fields, plan, options)
+        (frame_bytes, layout), sizes = _frame(path, fields, plan, options), []
         for stored in layout:
             change, slabs = rounder(stored.field, stored.entry), replace(stored.field, chunks=stored.chunks).slabs()
-            size += sum(_size(stored, change(stored.field.read_stored(index))) for index in slabs)
-    return size
+            sizes.append((stored, sum(_size(stored, change(stored.field.read_stored(index))) for index in slabs)))
+    return _room(frame_bytes, sizes, format_for(detect_format(path, options), plan.to), is_one_of_many)
 
 
 def _drawn_chunk(layout: list[Stored], place: float) -> tuple[Stored, Array]:
@@ -112,9 +128,10 @@ def forecast(
     files: Sequence[Path], plans: Sequence[Plan], options: ReadOptions, budget: int, random: np.random.Generator
 ) -> Forecast:
     """Each draw takes a file by its size on disk, and a chunk of it by its size, so their plain mean is unbiased."""
-    sizes = [disk_bytes(path) for path in files]
+    are_many = len(files) >= MANY_FILES
+    sizes = [room_taken(path, are_many) for path in files]
     if (total := size_if_within(budget, files, options)) is not None:
-        fractions = [[sum(_whole(path, plan, options) for path in files) / sum(sizes)] for plan in plans]
+        fractions = [[sum(_whole(path, plan, options, are_many) for path in files) / sum(sizes)] for plan in plans]
         return Forecast(len(files), sum(sizes), fractions, total)
     found = Forecast(len(files), sum(sizes), [[] for _ in plans], is_sampled=True)
     ends, start, frames, largest = np.cumsum(sizes), random.random(2), dict[tuple[Path, int], int](), 0
@@ -129,15 +146,14 @@ def forecast(
                 for which, plan in enumerate(plans):
                     if (path, which) not in frames:
                         frames[path, which] = _frame(path, fields, plan, options)[0]
-                    layout = list(lay_out(fields, plan, format_for(detect_format(path, options), plan.to)).values())
-                    written.append(float(frames[path, which]))
+                    kind = format_for(detect_format(path, options), plan.to)
+                    layout, share = list(lay_out(fields, plan, kind).values()), 0.0
                     if layout:
                         stored, values = _drawn_chunk(layout, within)
-                        size, read = (
-                            _size(stored, rounder(stored.field.holding(values), stored.entry)(values)),
-                            values.nbytes,
-                        )
-                        written[-1] += size / read * sum(own.field.stored_bytes for own in layout)
+                        read = values.nbytes
+                        share = _size(stored, rounder(stored.field.holding(values), stored.entry)(values)) / read
+                    variables = [(own, share * own.field.stored_bytes) for own in layout]
+                    written.append(_room(frames[path, which], variables, kind, are_many))
         except DamagedInput:
             found.damaged.add(path)
             written = [sizes[number]] * len(plans)
@@ -179,6 +195,6 @@ def total_of(found: Forecast, notes: Sequence[str] = ()) -> Result:
         labels[WARNING] = "the copy would be larger than the input"
     if found.damaged:
         labels[WARNING] = (
-            f"{len(found.damaged)} of the files drawn cannot be read, and count as they are: {min(found.damaged)}"
+            f"{len(found.damaged)} files drawn cannot be read, and count as they are: {shown(min(found.damaged))}"
         )
     return Result(origin="modelled", params={"variable": "(all)"}, metrics=metrics, labels=labels)

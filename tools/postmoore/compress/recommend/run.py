@@ -3,11 +3,12 @@
 import json
 import math
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from postmoore.compress.archive.listing import array_files, holds_arrays, is_tree, some_of, walk
+from postmoore.compress.archive.listing import array_files, is_tree, read_tree, shown, some_of
 from postmoore.compress.archive.plan import Entry, Plan, codecs_for, plan_text, read_plan
 from postmoore.compress.readers import detect_format
 from postmoore.compress.recommend.estimate_experiment import EstimateParams
@@ -20,7 +21,7 @@ from postmoore.compress.science.criteria import Thresholds
 from postmoore.core.context import Context
 from postmoore.core.errors import DamagedInput, InputError, did_you_mean
 from postmoore.core.output import show
-from postmoore.core.records import WARNING, Result
+from postmoore.core.records import LEFT_OUT, WARNING, Result
 from postmoore.core.targets import Target
 
 TRIALS_SCHEMA = 1
@@ -39,7 +40,7 @@ def estimate(params: EstimateParams, context: Context) -> Iterator[Result]:
     random = np.random.default_rng(context.seed)
     predicted = forecast(array_files(params.files), [plan, lossless], params, params.read_budget, random)
     total = total_of(predicted, _over_budget(predicted.read_bytes, params.read_budget))
-    yield total.model_copy(update={"params": {}})
+    yield total.model_copy(update={"params": {}, "labels": total.labels | _left_out(params.files, [])})
 
 
 def recommend(params: RecommendParams, context: Context) -> Iterator[Result]:
@@ -49,7 +50,7 @@ def recommend(params: RecommendParams, context: Context) -> Iterator[Result]:
         raise next(iter(found.damaged.values()))
     _refuse_unknown_dimensions(found, params)
     for path, error in found.damaged.items():
-        yield Result(status="failed", message=str(error), params={"variable": f"(file {path.name})"})
+        yield Result(status="failed", message=shown(error), params={"variable": f"(file {shown(path.name)})"})
     files = [path for path in files if path not in found.damaged]
     kinds = {params.to} if params.to else {detect_format(path, params) for path in found.opened}
     codecs = [
@@ -64,7 +65,7 @@ def recommend(params: RecommendParams, context: Context) -> Iterator[Result]:
     chosen, exact, remarks, tried, searched = dict[str, Entry](), dict[str, Entry](), {}, [], 0
     for name, by_file in samples(found, budget, params, random):
         if isinstance(by_file, DamagedInput):
-            yield Result(status="failed", message=str(by_file), params={"variable": name})
+            yield Result(status="failed", message=shown(by_file), params={"variable": name})
             continue
         known = found.names[name]
         reason = known.why_exact or ("too small to gain" if known.is_tiny else "")
@@ -92,7 +93,13 @@ def recommend(params: RecommendParams, context: Context) -> Iterator[Result]:
     predicted = forecast(files, [plan, plan.model_copy(update={"variables": exact})], params, budget, random)
     predicted.read_bytes += searched if predicted.is_sampled else 0
     total = total_of(predicted, _notes(found, len(files), predicted.read_bytes, codecs, params))
-    yield total.model_copy(update={"artifacts": {"plan": "plan.yaml", "trials": "trials.json"}})
+    labels = total.labels | _left_out(params.files, found.left_out)
+    yield total.model_copy(update={"artifacts": {"plan": "plan.yaml", "trials": "trials.json"}, "labels": labels})
+
+
+def _left_out(paths: Sequence[Path], of_files: list[str]) -> dict[str, str]:
+    summaries = [*(read_tree(path).ledger.summary() for path in paths if is_tree(path)), *of_files]
+    return {LEFT_OUT: shown(some_of(named))} if (named := list(filter(None, summaries))) else {}
 
 
 def _refuse_unknown_dimensions(found: Catalogue, params: RecommendParams) -> None:
@@ -151,6 +158,8 @@ def _row(
     units = sorted({str(unit) for piece in final.pieces if (unit := piece.field.attributes.get("units"))})
     if len(units) > 1 and entry.is_lossy and entry.abs_tol:
         labels[WARNING] = f"its files have different units ({some_of(units)}), and all get this one bound"
+    if entry.is_lossy and (doubts := dict.fromkeys(doubt for piece in final.pieces for doubt in piece.field.doubts)):
+        labels[WARNING] = "; ".join(filter(None, [labels.get(WARNING), *doubts]))
     if counts.get("unseen_failures") and entry.is_lossy:
         labels["note"] = "files that the search had not seen made this bound tighter, and others may fail it too"
     return Result(params={"variable": name}, metrics=metrics, labels=labels)
@@ -186,9 +195,6 @@ def _notes(found: Catalogue, files: int, read: int, codecs: Sequence[str], param
     notes = _over_budget(read, params.read_budget)
     if len(found.opened) < files:
         notes.append(f"variable names are those of {len(found.opened):,} of the files, and any others stay lossless")
-    inside = (file for path in params.files if is_tree(path) for file in walk(path))
-    if others := [file.name for file in inside if not holds_arrays(file)]:
-        notes.append(f"left out, as not NetCDF, HDF5 or Zarr: {some_of(others)}")
     if params.readers == "any" and "predictive" not in codecs:
         notes.append("postmoore's own codec needs --to zarr")
     return notes

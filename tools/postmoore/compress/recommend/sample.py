@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from postmoore.compress.archive.layout import FEWEST_BYTES, chunk_shape, why_exact
-from postmoore.compress.archive.listing import disk_bytes
+from postmoore.compress.archive.listing import disk_bytes, shown
 from postmoore.compress.field import Array, Field, Index
 from postmoore.compress.quality import Quality
-from postmoore.compress.readers import open_fields
+from postmoore.compress.readers import Fields, open_fields
 from postmoore.compress.recommend.experiment import RecommendParams
 from postmoore.compress.science.steps import Timeline, timeline_of
 from postmoore.compress.science.verdicts import Steps
@@ -47,6 +47,7 @@ class Catalogue:
     dimensions: set[str] = field(default_factory=set)
     opened: list[Path] = field(default_factory=list)
     damaged: dict[Path, DamagedInput] = field(default_factory=dict)
+    left_out: list[str] = field(default_factory=list)  # each file's summary
 
     def shares(self, budget: float) -> dict[str, float]:
         """Equal, since each name needs its own decision. What a small one leaves goes to the others."""
@@ -86,6 +87,7 @@ def catalogue(files: Sequence[Path], params: RecommendParams, random: np.random.
         try:
             with open_fields(path, params) as fields:
                 reasons = why_exact(fields)
+                found.left_out.append(fields.ledger.summary())
                 for name, own in fields.items():
                     if own.shape and own.size:
                         known = found.names.setdefault(name, Name(own.is_data))
@@ -116,7 +118,7 @@ def samples(
     found: Catalogue, budget: float, params: RecommendParams, random: np.random.Generator
 ) -> Iterator[tuple[str, list[list[Piece]] | DamagedInput]]:
     """Each name with its pieces by file. Opening a file reads about all its variables, so some files stay open."""
-    shares, kept = found.shares(budget), dict[Path, dict[str, Field]]()
+    shares, kept = found.shares(budget), dict[Path, Fields]()
     with ExitStack() as cleanup:
 
         @contextmanager
@@ -157,7 +159,8 @@ def _pieces_of(
             for number in sorted(random.permutation(len(blocks))[:count]):
                 stored = own.read_stored(blocks[number])
                 names = [
-                    f"{step} of {path.name}" if len(order) > 1 else step for step in timeline.names(blocks[number])
+                    f"{step} of {shown(path.name)}" if len(order) > 1 else step
+                    for step in timeline.names(blocks[number])
                 ]
                 fitting = tuple(map(min, chunks, stored.shape))
                 pieces.append(Piece(own.holding(stored), stored, fitting, timeline, names))
