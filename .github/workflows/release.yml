@@ -15,6 +15,8 @@ jobs:
         with:
           python-version: "3.11"
       - uses: eWaterCycle/setup-apptainer@v2
+        with:
+          apptainer-version: 1.4.1  # its default is too old for `images build`
       - name: Test, and check that the tag is the version
         run: |
           make test test-wheel

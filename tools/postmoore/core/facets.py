@@ -21,7 +21,11 @@ _RESERVED_OPTIONS = {
     "--mem-per-cpu": "", "--nodes": "-N", "--ntasks": "-n", "--cpus-per-task": "-c", "--nodelist": "-w",
     "--exclude": "-x", "--reservation": "",
 }  # fmt: skip
-_SLURM_KEYS = ("partition", "account", "qos", "reservation", "constraint", "nodelist", "exclude", "slurm_args")
+_SLURM_KEYS = (
+    *("partition", "account", "qos", "reservation", "constraint", "nodelist", "exclude", "slurm_args"),
+    *("gres", "gpus", "clusters"),
+)
+_KEYS_OF_OPTIONS = {f"--{key}": key for key in (*_SLURM_KEYS, "time")} | {"--mem": "memory"}
 
 # These say how long a job may take and who pays, not what it measures.
 _BOOKKEEPING = {"account", "qos", "reservation", "exclude", "time", "memory", "max_jobs", "points_per_job", "retries"}
@@ -51,8 +55,22 @@ def _unreserved(arguments: tuple[str, ...]) -> tuple[str, ...]:
         for long, short in _RESERVED_OPTIONS.items():
             # sbatch takes any unambiguous start of an option's name.
             if (len(name) > 4 and long.startswith(name)) or name == long or (short and word.startswith(short)):
-                raise ValueError(f"{long} cannot be given here: postmoore and its executor set it")
+                key = _KEYS_OF_OPTIONS.get(long)
+                why = f"use the host's key `{key}`" if key else "postmoore and its executor set it"
+                raise ValueError(f"{long} cannot be given here: {why}")
     return arguments
+
+
+def _gres(text: str) -> str:
+    if not re.fullmatch(r"\w+(:[\w.]+)?(:\d+[TGM]?)?", text, re.ASCII):
+        raise ValueError("write one resource, like gpu:4 or gpu:a100:4")
+    return text
+
+
+def _gpus(value: Any) -> str:
+    if not re.fullmatch(r"([\w.]+:)?[1-9]\d*", str(value), re.ASCII):
+        raise ValueError("write a number, or a type and a number, like a100:4")
+    return str(value)
 
 
 Arguments = Annotated[tuple[str, ...], BeforeValidator(_split_words)]
@@ -89,7 +107,7 @@ class Host(Model):
     points_per_job: Annotated[Count, Field(ge=1)] = 500
     """The most points in one job."""
     retries: Annotated[Count, Field(ge=0)] = 0
-    """How often a job that was cancelled, timed out or lost its node goes on in a new one."""
+    """How often a job that was cancelled, preempted, timed out or lost its node goes on in a new one."""
 
     partition: str | None = None
     """Slurm: the partition. Without it, the site's default."""
@@ -105,6 +123,12 @@ class Host(Model):
     """Slurm: the nodes that belong to this target, such as `n[001-128]`."""
     exclude: HostList | None = None
     """Slurm: nodes to keep off."""
+    gres: Annotated[str, AfterValidator(_gres)] | None = None
+    """Slurm: a generic resource on each node, such as `gpu:4` or `gpu:a100:4`."""
+    gpus: Annotated[str | int, BeforeValidator(_gpus)] | None = None
+    """Slurm: the GPUs of a whole job, such as `4` or `a100:4`."""
+    clusters: Annotated[str, Field(pattern=r"^[\w.,-]+$")] | None = None
+    """Slurm: another cluster to submit to. It must share the file system."""
     time: Annotated[Seconds, Field(ge=60)] | None = None
     """Slurm: the wall time of a job, such as `30min` or `02:00:00`. Without it, an hour, or one point's limit."""
     memory: Annotated[Bytes, BeforeValidator(_memory), Field(gt=0)] | None = None

@@ -25,7 +25,11 @@ _GRACE_S = 3.0
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
 
 # Names and arguments arrive as positional parameters, never as shell text.
-_LOAD_MODULES = 'while [ "$1" != -- ]; do module load "$1" || exit 127; shift; done; shift; exec "$@"'
+_LOAD_MODULES = 'while [ "$1" != -- ]; do module load "$1" || exit 127; shift; done; shift; '
+
+# Apptainer never passes on these variables of the host, but takes them under other names.
+_FOR_IMAGE = {"LD_LIBRARY_PATH": "APPTAINERENV_LD_LIBRARY_PATH", "PATH": "APPTAINERENV_APPEND_PATH"}
+_PASS_LIBRARIES = '[ -z "$LD_LIBRARY_PATH" ] || export APPTAINERENV_LD_LIBRARY_PATH="$LD_LIBRARY_PATH"; '
 
 # Ends the program's group when its input closes without a word, which is when we have been killed.
 _GUARD = 'read -r _ || { kill -TERM -"$1"; sleep 1; kill -KILL -"$1"; }'
@@ -82,7 +86,9 @@ def build_command(program: Sequence[str], host: Host, resources: Resources, bind
         placement = for_srun if Path(launcher).name == "srun" else []
         command = [launcher, *placement, "-n", str(resources.ranks), *host.launcher_args, *command]
     if host.modules:
-        command = ["bash", "-lc", _LOAD_MODULES, "postmoore", *host.modules, "--", *command]
+        passes = bool(host.image) and _FOR_IMAGE["LD_LIBRARY_PATH"] not in host.environment
+        script = _LOAD_MODULES + _PASS_LIBRARIES * passes + 'exec "$@"'
+        command = ["bash", "-lc", script, "postmoore", *host.modules, "--", *command]
     return command
 
 
@@ -118,7 +124,8 @@ def launch(
     """
     command = build_command(program, host, resources, binds)
     variables = {**os.environ, **dict.fromkeys(_THREAD_VARIABLES, str(resources.threads))}
-    variables |= {**host.environment, **(environment or {})}
+    stated = {**host.environment, **(environment or {})}
+    variables |= {inside: stated[name] for name, inside in _FOR_IMAGE.items() if host.image and name in stated} | stated
     # Programs installed beside postmoore work without an activated environment, but never shadow the site's.
     variables["PATH"] = os.pathsep.join([variables.get("PATH", os.defpath), str(Path(sys.executable).parent)])
     # A module may yet bring Apptainer, and the shell then says if it does not.

@@ -53,7 +53,8 @@ def build(names: Sequence[str], folder: Path, system: str | None, sst_image: str
     known = sorted(path.stem for path in DEFINITIONS.glob("*.def"))
     names = _chosen(names, known) or [name for name in known if name not in _NOT_BY_DEFAULT]
     if "noc-sst" in names and not sst_image:
-        raise InputError("noc-sst needs --sst-image", fix="Name an image that has SST 15 or later.")
+        raise InputError("noc-sst needs --sst-image", fix="Name an image that has SST 16 or later.")
+    _require_apptainer_1_4()
     folder.mkdir(parents=True, exist_ok=True)
     lock = read_lock(folder)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".build-") as temporary:
@@ -116,6 +117,15 @@ def _chosen(names: Sequence[str], known: list[str]) -> list[str]:
         if name not in known:
             raise InputError(f"there is no image '{name}'", fix=did_you_mean(name, known))
     return list(names)
+
+
+def _require_apptainer_1_4() -> None:
+    """It brought --mksquashfs-args."""
+    found = re.search(r"(\d+)\.(\d+)\S*", _output_of("apptainer", "--version"))
+    if found and (int(found[1]), int(found[2])) < (1, 4):
+        raise Unavailable(
+            f"building images needs Apptainer 1.4 or later, and this is {found[0]}: install it from conda-forge"
+        )
 
 
 def _apptainer(*arguments: str | Path, prefix: Sequence[str] = (), folder: Path | None = None) -> None:

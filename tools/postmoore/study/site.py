@@ -35,7 +35,9 @@ class Site:
 
 
 def _why_not_in_allocation(host: Host, needs: Resources) -> str | None:
-    partition = os.environ.get("SLURM_JOB_PARTITION")
+    partition, cluster = os.environ.get("SLURM_JOB_PARTITION"), os.environ.get("SLURM_CLUSTER_NAME")
+    if host.clusters and cluster not in host.clusters.split(","):
+        return f"its cluster is {host.clusters}, and this allocation is on {cluster}"
     if host.partition and partition not in host.partition.split(","):
         return f"its partition is {host.partition}, and this allocation is in {partition}"
     nodes = set(expand_hosts(os.environ["SLURM_JOB_NODELIST"]))

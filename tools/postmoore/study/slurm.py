@@ -33,7 +33,7 @@ def node_options(host: Host) -> list[str]:
     wanted = expand_hosts(host.nodelist) if host.nodelist else []
     options = [f"--nodelist={wanted[0]}"] if len(wanted) == 1 else []
     if len(wanted) > 1:
-        excluded += [node for node in node_states(host.partition) if node not in wanted]
+        excluded += [node for node in node_states(host) if node not in wanted]
     return options + ([f"--exclude={','.join(dict.fromkeys(excluded))}"] if excluded else [])
 
 
@@ -44,7 +44,8 @@ def step_options(host: Host) -> list[str]:
 
 def submission_options(host: Host) -> list[str]:
     """For a job that postmoore submits by itself."""
-    named = {name: getattr(host, name) for name in ("partition", "account", "qos", "reservation", "constraint")}
+    keys = ("partition", "account", "qos", "reservation", "constraint", "gres", "gpus", "clusters")
+    named = {name: getattr(host, name) for name in keys}
     return [*(f"--{name}={value}" for name, value in named.items() if value), *node_options(host), *host.slurm_args]
 
 
@@ -55,11 +56,16 @@ def plugin_resources(host: Host, needs: Resources, minutes: int, timed: bool) ->
     # With `mpi`, the plugin starts the runner once and leaves the ranks, or all the node's CPUs, to it.
     # It then insists on two tasks, which cost nothing more on a node that the job has to itself.
     tasks = max(needs.ranks or 1, 2 if needs.whole_node else 1)
+    gpu_model, _, gpus = str(host.gpus or 0).rpartition(":")
     resources = {
         "slurm_partition": host.partition,
         "slurm_account": host.account,
         "qos": host.qos,
         "constraint": host.constraint,
+        "gres": host.gres,
+        "gpu": int(gpus),
+        "gpu_model": gpu_model,
+        "clusters": host.clusters,
         "slurm_extra": shlex.join(extra),
         "runtime": minutes,
         "nodes": needs.nodes,
@@ -68,9 +74,10 @@ def plugin_resources(host: Host, needs: Resources, minutes: int, timed: bool) ->
         "mpi": "srun" if tasks > 1 else None,
     }
     # Zero leaves the memory to the site's default, where Snakemake would guess 1 GB.
-    return {name: value for name, value in resources.items() if value} | {
-        "mem_mb": math.ceil((host.memory or 0) / 2**20)
-    }
+    zeros = {"mem_mb": math.ceil((host.memory or 0) / 2**20)}
+    # Without this, the plugin asks for all of the job's tasks on each of its GPUs.
+    zeros |= {"tasks_per_gpu": 0} if host.gres or host.gpus else {}
+    return {name: value for name, value in resources.items() if value} | zeros
 
 
 def ask(*command: str) -> str:
@@ -84,8 +91,11 @@ def ask(*command: str) -> str:
     return done.stdout
 
 
-def _node_table(partition: str | None) -> list[list[str]]:
-    rows = [line.split("|") for line in ask("sinfo", "--Node", "--noheader", "--format=%P|%N|%t|%f").splitlines()]
+def _node_table(host: Host) -> list[list[str]]:
+    partition, clusters = host.partition, [f"--clusters={host.clusters}"] if host.clusters else []
+    # Without --all, hidden partitions are left out. With --clusters, each cluster's rows follow a heading.
+    table = ask("sinfo", "--all", "--Node", "--noheader", "--format=%P|%N|%t|%f", *clusters)
+    rows = [line.split("|") for line in table.splitlines() if "|" in line]
     names = partition.split(",") if partition else []
     chosen = [row for row in rows if (row[0].rstrip("*") in names if names else row[0].endswith("*"))]
     if not chosen:
@@ -96,15 +106,15 @@ def _node_table(partition: str | None) -> list[list[str]]:
     return chosen
 
 
-def node_states(partition: str | None) -> dict[str, str]:
-    return {node: state for _, node, state, _ in _node_table(partition)}
+def node_states(host: Host) -> dict[str, str]:
+    return {node: state for _, node, state, _ in _node_table(host)}
 
 
 def nodes_of(host: Host) -> dict[str, str | None]:
     """Every node of a Slurm host, each with the reason why it cannot be tested now, if there is one."""
     listed = expand_hosts(host.nodelist) if host.nodelist else None
     excluded = expand_hosts(host.exclude) if host.exclude else []
-    table = {node: (state, features.split(",")) for _, node, state, features in _node_table(host.partition)}
+    table = {node: (state, features.split(",")) for _, node, state, features in _node_table(host)}
     nodes: dict[str, str | None] = {}
     for node in listed or table:
         state, features = table.get(node, ("not in the partition", []))
