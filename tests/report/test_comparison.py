@@ -75,12 +75,12 @@ def test_the_answer_has_geometric_means_the_worst_case_and_cost():
     times = {("e", 1): 0.25, ("e", 2): 1, ("f", 1): 2}
     records = [record(1, size, experiment=name, target="old") for name, size in times]
     records += [record(time, size, experiment=name, target="new") for (name, size), time in times.items()]
-    records.append(record(1, size=3, target="new"))
     targets = {"old": {"price": 100, "power": 300}, "new": {"price": 200, "power": 150}}
     summary = render_summary(compose(run_of(records, baseline="old", targets=targets)))
-    assert "no real difference is shown. The gain reads 1.00× (measured), as the geometric mean over e, f." in summary
-    assert "The worst case is 0.500× (measured), in f" in summary
-    assert "| 2.00× | 1.00× | 2 too few repeats, 1 not comparable (the reference has no row with the same" in summary
+    assert "The gain reads 2.00× (measured), as the geometric mean over 2 rows. The worst is 1.00×" in summary
+    assert "In f, new against old: no real difference is shown. The gain reads 0.500× (measured)." in summary
+    assert "over e, f" not in summary
+    assert "| 2.00× | 1.00× | 2 too few repeats |" in summary
     assert "| new against old | e | 2.00× | 1.00× | 4.00× |" in summary
 
 

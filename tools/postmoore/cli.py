@@ -104,6 +104,9 @@ class _Postmoore(_LazyGroup):
         except BrokenPipeError:  # as with `| head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(1)
+        except MemoryError:
+            click.echo("Error: the memory ran out. Allow more of it (`ulimit -v`), or give a smaller input.", err=True)
+            sys.exit(1)
         except (InputError, RunError, Unavailable, OSError) as error:
             from postmoore.core.output import tell
 

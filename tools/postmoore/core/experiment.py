@@ -47,6 +47,9 @@ class Experiment:
     """The sources of its method and constants, for the report and the bundle."""
     check: str | None = None
     """`module:function`, called with the parameters and the target before any job starts. It raises InputError."""
+    check_targets: str | None = None
+    """`module:function` for an input that names targets, called with the parameters, the targets that read it and all
+    of the study's. It yields warnings, or raises InputError."""
     includes: Mapping[str, Callable[[Path], Sequence[Path]]] = field(default_factory=dict)
     """By file parameter, what finds the files that such a file reads in turn. They count as inputs too."""
 

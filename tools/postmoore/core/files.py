@@ -1,15 +1,18 @@
 """Finding inputs, fingerprinting them, and writing outputs whole or not at all."""
 
+import atexit
 import errno
 import glob
 import hashlib
 import json
 import os
 import re
+import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -68,7 +71,17 @@ def locate_input(name: object) -> Path:
             else []
         )
         raise InputError(f"'{name}' does not exist", fix=did_you_mean(path.name, neighbours))
-    return path
+    return _kept_copy(path) if path.is_fifo() or path.is_socket() else path
+
+
+@cache
+def _kept_copy(pipe: Path) -> Path:
+    """A pipe can be read once, and an input is read for its digest, its check and its run."""
+    copy = Path(tempfile.mkdtemp(prefix="postmoore-")) / pipe.name
+    atexit.register(shutil.rmtree, copy.parent, ignore_errors=True)
+    with pipe.open("rb") as source, copy.open("wb") as destination:
+        shutil.copyfileobj(source, destination)
+    return copy
 
 
 def locate_output(name: object) -> str:

@@ -15,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from postmoore.core.blocks import varying
-from postmoore.core.records import WARNING, Record, to_lines
+from postmoore.core.records import LEFT_OUT, WARNING, Record, to_lines
 from postmoore.core.runfolder import ExperimentInfo
 from postmoore.core.units import format_quantity, unit_of
 
@@ -157,6 +157,14 @@ def print_records(records: Sequence[Record], info: ExperimentInfo, output_format
         print_table(headings, rows, right)
     for remark, mark in marks.items():
         print(printable(f"{mark} {remark}"))
+    for parts in left_out_of(records):
+        print(printable(parts))
+
+
+def left_out_of(records: Sequence[Record]) -> list[str]:
+    """What the readers of these records' inputs did not read, as sentences."""
+    summaries = dict.fromkeys(record.labels[LEFT_OUT] for record in records if LEFT_OUT in record.labels)
+    return [f"Left out of {summary}." for summary in summaries]
 
 
 def _remark(record: Record) -> str:

@@ -31,6 +31,8 @@ LEFT_OUT = "left_out"
 NODE = "node"
 # The parameter that tells apart rows with different metrics. A requirement concerns the parts that have its metric.
 PART = "part"
+# A coordinate's value in the row that sums up the others. That row is a part of its own.
+WHOLE = "(all)"
 
 _FROM_NUMPY = BeforeValidator(lambda value: value.item() if hasattr(value, "item") else value)
 Quantity = Annotated[int | float, _FROM_NUMPY]

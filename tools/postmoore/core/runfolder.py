@@ -7,11 +7,12 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from postmoore.core.errors import InputError
-from postmoore.core.files import write_text
+from postmoore.core.files import sha256_of, write_text
 from postmoore.core.records import Metric, Record, check_version, read_records, to_lines
 from postmoore.core.text import read_json
 
 SCHEMA = 1
+EDITED = "records.jsonl does not match its checksum: it was changed after the run. Run the study again to rebuild it."
 
 
 class _Stored(BaseModel):
@@ -29,6 +30,7 @@ class Requirement(_Stored):
     statistic: Literal["median", "p99", "every_node"] = "median"
     against: dict[str, list[Any]] = {}  # selects the reference, and makes the limits ratios to it
     allow_predictions: bool = False
+    may_differ: list[str] = []  # parameters that each target chooses for itself
 
 
 class ExperimentInfo(_Stored):
@@ -73,7 +75,9 @@ class RunInfo(_Stored):
     targets: dict[str, dict[str, Any]]
     experiments: dict[str, ExperimentInfo]
     requirements: list[Requirement] = []
+    warnings: list[str] = []  # about the study and its inputs
     record_count: int | None = None  # shows that records.jsonl is whole
+    records_sha256: str | None = None  # and that it is unchanged
 
 
 @dataclass(frozen=True)
@@ -99,8 +103,8 @@ class Run:
 
 
 def write_run(run: Run) -> None:
-    run.info.record_count = len(run.records)
     write_text(run.folder / "records.jsonl", to_lines(run.records))
+    run.info.record_count, run.info.records_sha256 = len(run.records), sha256_of(run.folder / "records.jsonl")
     write_text(run.folder / "run.json", run.info.model_dump_json(indent=2) + "\n")
 
 
@@ -119,6 +123,8 @@ def read_run(folder: Path) -> Run:
     if len(records) < (info.record_count or 0):
         cause = f"has only {len(records):,} of the run's {info.record_count:,} records"
         raise InputError(cause, file=folder / "records.jsonl", fix="Run the study again: that rebuilds it.")
+    if info.records_sha256 not in (None, sha256_of(folder / "records.jsonl")):
+        info.warnings.append(EDITED)
     for requirement in info.requirements:
         if (
             requirement.experiment not in info.experiments

@@ -17,6 +17,11 @@ from postmoore.core.yamlfile import Located, error_at, key_in, read_yaml
 
 BUILT_IN = DATA / "configs" / "targets"
 SUFFIXES = (".yaml", ".yml")
+_SPELT = (*SUFFIXES, *map(str.upper, SUFFIXES))
+
+
+def is_yaml(name: str | Path) -> bool:
+    return str(name).lower().endswith(SUFFIXES)
 
 
 class About(Model):
@@ -130,12 +135,12 @@ class TargetLibrary:
 
     def names(self) -> list[str]:
         folders = (self._folders[0], BUILT_IN)
-        files = [path.stem for folder in folders for path in sorted(folder.glob("*")) if path.suffix in SUFFIXES]
+        files = [path.stem for folder in folders for path in sorted(folder.glob("*")) if is_yaml(path)]
         return list(dict.fromkeys([*self._inline, *files]))
 
     def load(self, reference: str) -> Target:
         """`reference` is a name, or the path of a YAML file."""
-        is_path = reference.endswith(SUFFIXES) and reference not in self._inline
+        is_path = is_yaml(reference) and reference not in self._inline
         return build_target(Path(reference).stem if is_path else reference, self._content(reference, ()))
 
     def _content(self, reference: str, children: tuple[str | Path, ...]) -> dict[str, Any]:
@@ -154,13 +159,13 @@ class TargetLibrary:
     def _find(self, reference: str, children: tuple[str | Path, ...]) -> str | Path:
         """Passes over the targets that led here, so that a site's `local` can extend the built-in one."""
         found: list[str | Path] = [str(reference)] if reference in self._inline else []
-        if reference.endswith(SUFFIXES) and not found:
+        if is_yaml(reference) and not found:
             try:
                 found = [locate_input(reference).resolve()]
             except InputError as error:
                 raise error_at(reference, error.cause, error.fix) from error
         beside = [child.parent for child in children[-1:] if isinstance(child, Path)]
-        paths = [folder / f"{reference}{suffix}" for folder in beside + self._folders for suffix in SUFFIXES]
+        paths = [folder / f"{reference}{suffix}" for folder in beside + self._folders for suffix in _SPELT]
         found += [
             path.resolve() for path in paths if exists(path) and path.is_file() and "experiments" not in read_yaml(path)
         ]

@@ -2,7 +2,6 @@
 
 import math
 import re
-from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 
@@ -18,7 +17,8 @@ def _prefixed(unit: str, *tables: dict[str, int] | dict[str, str]) -> dict[str, 
 
 
 _BYTES = _prefixed("B", _DECIMAL, _BINARY)
-_BITS = {name: factor / 8 for name, factor in _prefixed("", _DECIMAL).items()}
+_BITS = {name: factor / 8 for name, factor in _prefixed("", _DECIMAL, _BINARY).items()}
+_WATT_HOURS = _prefixed("Wh", _DECIMAL, _SMALL) | dict.fromkeys(("MWH", "Mwh"), Decimal(10**6))
 _LONG_TIMES = {"s": 1, "sec": 1, "min": 60, "h": 3600, "d": 86400}
 _SPELLINGS: dict[str, dict[str, Decimal]] = {
     "": {"%": Decimal("0.01")},
@@ -27,19 +27,25 @@ _SPELLINGS: dict[str, dict[str, Decimal]] = {
     "s": _prefixed("s", _SMALL) | _prefixed("", _LONG_TIMES),
     "B/s": {f"{name}/s": factor for name, factor in _BYTES.items()}
     | {prefix + bit: factor for prefix, factor in _BITS.items() for bit in ("bit/s", "b/s", "bps")},
-    "Hz": _prefixed("Hz", _DECIMAL),
+    "Hz": _prefixed("Hz", _DECIMAL) | {"mHz": Decimal("1e-3")} | dict.fromkeys(("mhz", "Mhz", "MHZ"), Decimal(10**6)),
     "W": _prefixed("W", _DECIMAL, _SMALL),
-    "J": _prefixed("J", _DECIMAL, _SMALL) | {name: 3600 * factor for name, factor in _prefixed("Wh", _DECIMAL).items()},
+    "J": _prefixed("J", _DECIMAL, _SMALL) | {name: 3600 * factor for name, factor in _WATT_HOURS.items()},
     "FLOP/s": _prefixed("FLOP/s", _DECIMAL),
 }
 _WORDS = {"milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns", "minutes": "min", "hours": "h"}
-_WORDS |= {"watts": "W", "joules": "J"}
+_WORDS |= {"watts": "W", "joules": "J", "h:mm:ss": "s", "hh:mm:ss": "s", "[h]:mm:ss": "s"}
+# A capital before b means bits, a capital B before ps could mean either, and no size is in millibytes.
+_TELLING_CASE = re.compile(r"[KMGTPE][iI]?b|.{0,2}B[pP][sS]|mi?B(/[sS])?")
 _EXAMPLES = {"": "0.001 or 1e-3", "B": "4KiB", "s": "100ns", "B/s": "12.6GB/s", "Hz": "2.1GHz", "W": "350W"}
 _QUANTITY = re.compile(r"([-+]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,4})?)\s*(\S*)", re.ASCII)
 _CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d)")
 _LOOK_ALIKES = str.maketrans(
     {"\N{MICRO SIGN}": "u", "\N{GREEK SMALL LETTER MU}": "u", "−": "-", "\xa0": " ", "\u202f": " "}
 )
+
+
+class OpenUnit(InputError):
+    """A spelling such as GBPS, which could mean two units."""
 
 
 def parse_quantity(value: object, unit: str = "") -> float:
@@ -78,8 +84,11 @@ def _factor(spelling: str, unit: str, value: object) -> Decimal:
         return spellings[spelling]
     # Letter case is forgiven only where it carries no meaning: Gb is not GB, and mW is not MW.
     alike = {factor for name, factor in spellings.items() if name.casefold() == spelling.casefold()}
-    if len(alike) == 1 and not re.fullmatch(r"[KMGTP]b|.?Bps", spelling):
+    if len(alike) == 1 and not _TELLING_CASE.fullmatch(spelling):
         return alike.pop()
+    if alike:
+        fix = "Letter case decides: B is bytes and b is bits, as in GB/s and Gbit/s. M is mega and m is milli."
+        raise OpenUnit(f"'{value}' leaves its unit open", fix=fix)
     if unit in ("", "×"):
         raise InputError(f"'{value}' is not a plain number", fix=f"Write it like {_EXAMPLES['']}.")
     raise InputError(f"'{value}' has no unit that converts to {unit}", fix=did_you_mean(spelling, spellings))
@@ -87,23 +96,27 @@ def _factor(spelling: str, unit: str, value: object) -> Decimal:
 
 @lru_cache
 def base_unit(spelling: str) -> tuple[float, str]:
-    """`base_unit("ms")` is (0.001, "s"). A unit that is not known stands for itself."""
+    """`base_unit("ms")` is (0.001, "s"). A unit that is not known stands for itself, and an open one is refused."""
     tidy = spelling.translate(_LOOK_ALIKES).replace(" ", "")
     tidy = re.sub(r"(?i)/sec(ond)?s?$", "/s", tidy.removeprefix("1") if tidy.startswith("1/") else tidy)
     tidy = re.sub(r"(?i)(?<=\w)bytes?(?=$|/s)|^bytes?(?=/s)", "B", tidy)
+    tidy = re.sub(r"(?i)bits(?=/s$)", "bit", tidy)
     tidy = re.sub(r"(?i)^([kMGTPE]?)(flops?(/s)?|f/s)$", lambda found: f"{found[1].upper()}FLOP/s", tidy)
     tidy = re.sub(r"(?i)^([mun]?)sec(ond)?s?$", lambda found: f"{found[1].lower()}s", tidy)
     tidy = _WORDS.get(tidy.casefold(), tidy)
-    for exactly in (True, False):
+    for fold in (str, str.casefold):
         for unit, spellings in _SPELLINGS.items():
-            with suppress(InputError):
-                if unit != "×" and (tidy in spellings or not exactly):
-                    return float(_factor(tidy, unit, spelling)), unit
+            if unit != "×" and fold(tidy) in map(fold, spellings):
+                return float(_factor(tidy, unit, spelling)), unit
     return 1.0, "×" if tidy in ("x", "×") else tidy if tidy.endswith("/s") else spelling.strip()
 
 
 def is_known_unit(spelling: str) -> bool:
-    return bool(spelling) and (base_unit(spelling)[1] in _SPELLINGS or spelling == "dB")
+    """Also for an open spelling, so that whoever converts it gets the error."""
+    try:
+        return bool(spelling) and (base_unit(spelling)[1] in _SPELLINGS or spelling == "dB")
+    except OpenUnit:
+        return True
 
 
 def unit_in_name(name: str) -> tuple[str, str]:
@@ -111,8 +124,8 @@ def unit_in_name(name: str) -> tuple[str, str]:
     found = re.fullmatch(r"(?:(.*?)_)?([A-Za-z]{2,7})((?:_per)?_s(?:ec)?)?", name)
     if not found or (found[1] or "").endswith("_per") or found[2] in ("min", "bytes", "flop", "hz", "db"):
         return name, ""
-    unit, in_capitals = (start + "/s" * bool(found[3]) for start in (found[2], found[2].upper()))
-    return (found[1] or name, unit) if is_known_unit(unit) or is_known_unit(in_capitals) else (name, "")
+    unit = found[2] + "/s" * bool(found[3])
+    return (found[1] or name, unit) if is_known_unit(unit) else (name, "")
 
 
 _SI_STEPS = [(10.0 ** (3 * power), prefix) for power, prefix in enumerate("fpnµm kMGTPE", start=-5)]

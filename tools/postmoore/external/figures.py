@@ -1,5 +1,6 @@
 """What a user's program and a vendor's table have in common, so that their figures can be compared."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -9,14 +10,27 @@ from postmoore.core.records import Record
 FAMILY = "external"
 PLACEMENT = ("benchmark", "ranks", "threads", "nodes")
 
+_WORK = r"(?:time ?)?steps?|iter(?:ation)?s?|jobs?|samples?|tokens?|frames?|epochs?"
+_WORK_IN_TIME = re.compile(rf"(?i)(?:[fpnuµμm]s|(?:sim\w* )?(?:years?|days?)|{_WORK}) ?/ ?(?:d|day|h|hr|hour|min)")
+_TIME_FOR_WORK = re.compile(rf"(?i)(?:[nuµμm]?s|sec|min|h|hours?) ?/ ?(?:{_WORK})")
+_DIFFERENCE = re.compile(r"(?i)offset|change|delta|diff|drift|saving|saved|gain|error|bias|net\b|overhead|slack")
+_MAY_BE_NONE = re.compile(r"(?i)wait|idle|down|stall|skew|jitter|delay|queue|dev|spread|lost|standby|sys|user")
+
 _MOST_BARS = 40
 _MOST_CHARTS = 6
 
 
 def usual_direction(unit: str) -> Literal["lower", "higher"] | None:
-    if unit in ("s", "J", "W"):
+    if unit in ("s", "J", "W") or _TIME_FOR_WORK.fullmatch(unit):
         return "lower"
-    return "higher" if unit.endswith(("/s", "/W", "/J")) else None
+    return "higher" if unit.endswith(("/s", "/W", "/J")) or _WORK_IN_TIME.fullmatch(unit) else None
+
+
+def is_impossible(value: float, unit: str, label: str) -> bool:
+    """Such as the -1 or 0 that stands for "not measured", and would keep any upper limit."""
+    if not (unit in ("B", "Hz") or usual_direction(unit)) or _DIFFERENCE.search(label):
+        return False
+    return value < 0 or (value == 0 and usual_direction(unit) == "lower" and not _MAY_BE_NONE.search(label))
 
 
 def charts(records: Sequence[Record], metrics: Sequence[str], ignored: Sequence[str] = ()) -> Iterator[Block]:

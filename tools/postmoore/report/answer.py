@@ -58,7 +58,7 @@ def _times(gain: float | None, records: Sequence[Record]) -> Cell:
 
 def _worst(comparison: Comparison) -> Cell:
     gains = [(pair.difference.gain, pair) for pair in comparison.pairs if pair.difference and pair.difference.gain]
-    if not gains:
+    if not gains or comparison.why_no_gain:
         return []
     gain, pair = min(gains, key=lambda each: each[0])
     return _times(gain, _evidence([pair], comparison.metric))
@@ -80,9 +80,22 @@ def _tally(pairs: Sequence[Pair]) -> Cell:
     return words(text, _STYLES.get(next(iter(counts)), "") if len(counts) == 1 else "")
 
 
+def _gain(comparison: Comparison, cost_ratio: float = 1) -> Cell:
+    gain = comparison.mean_gain
+    return _times(gain and gain / cost_ratio, _evidence(comparison.pairs, comparison.metric))
+
+
+def _verdict(comparison: Comparison) -> Cell:
+    if reason := comparison.why_no_gain:
+        return words(f"not established: {reason}", "unsure")
+    return _tally(comparison.pairs)
+
+
 def _span(comparison: Comparison) -> Cell:
     """The range over the rows. Results with a warning stay out of it, unless all have one."""
     rows = [pair.row for pair in comparison.pairs]
+    if not rows:
+        return words("none")
     sound = [row for row in rows if not any(WARNING in record.labels for record in row.records)]
 
     def middle(row: Row) -> float:
@@ -106,64 +119,51 @@ def _headlines(run: Run, comparisons: list[Comparison]) -> Grid:
             rivals = [other for other in comparisons if other.experiment == each.experiment and other.baseline]
             rows.append([*row, [], [], words("baseline" if rivals or each.target == run.info.baseline else "")])
         else:
-            rows.append(
-                [*row, _times(each.mean_gain, _evidence(each.pairs, each.metric)), _worst(each), _tally(each.pairs)]
-            )
+            rows.append([*row, _gain(each), _worst(each), _verdict(each)])
     if all(each.baseline is None for each in comparisons):
         return Grid("Headline results", *with_origins(headings[:5], [row[:5] for row in rows]), _RANGES)
     note = (
-        "A gain above 1 is better than the baseline. It is the geometric mean over the rows that both targets have. "
+        "A gain above 1 is better than the baseline. It is the geometric mean over the rows, and needs all of them. "
         "Only a verdict of better or worse means that the statistics support it. " + _RANGES
     )
     return Grid("Targets against the baseline", *with_origins(headings, rows), note)
 
 
-def _by_target(run: Run, comparisons: list[Comparison]) -> dict[tuple[str, str], list[Comparison]]:
-    """Each experiment counts once, with its first headline metric."""
-    found: dict[tuple[str, str], dict[str, Comparison]] = {}
+def _leading(run: Run, comparisons: list[Comparison]) -> list[Comparison]:
+    """Each experiment speaks with its first headline metric. Different experiments are never averaged."""
+    found: dict[tuple[str, str], Comparison] = {}
     for each in comparisons:
-        if each.baseline and each.gains and not run.info.experiments[each.experiment].is_diagnostic:
-            found.setdefault((each.target, each.baseline), {}).setdefault(each.experiment, each)
-    return {place: list(own.values()) for place, own in found.items()}
+        info = run.info.experiments[each.experiment]
+        if each.baseline and info.metrics[each.metric].better and not info.is_diagnostic:
+            found.setdefault((each.experiment, each.target), each)
+    return [each for each in found.values() if each.gains or each.absence]
 
 
 def _overall(run: Run, comparisons: list[Comparison]) -> Iterator[Paragraph]:
-    for (target, baseline), own in _by_target(run, comparisons).items():
-        if len(own) < 2 and not run.info.baseline:
+    for each in _leading(run, comparisons) if run.info.baseline else ():
+        start = f"In {each.experiment}, {each.target} against {each.baseline}:"
+        if each.why_no_gain:
+            yield Paragraph([Text(f"{start} no gain is established, as {each.why_no_gain}.")], "note")
             continue
-        worst = min(own, key=lambda each: min(each.gains))
-        records = [record for each in own for record in _evidence(each.pairs, each.metric)]
-        mean = statistics.geometric_mean(each.mean_gain or 1 for each in own)
-        pairs = [pair for each in own for pair in each.pairs]
-        is_real = any(pair.difference.is_real for pair in pairs if pair.difference)
-        lead = "a gain of" if is_real else "no real difference is shown. The gain reads"
-        parts = [
-            Text(f"{target} against {baseline}: {lead} "),
-            *_times(mean, records),
-            Text(f", as the geometric mean over {', '.join(each.experiment for each in own)}. The worst case is "),
-            *_worst(worst),
-            Text(f", in {worst.experiment}. Rows: {_tally(pairs)[0].text}."),
-        ]
-        yield Paragraph(marked_with_origins(parts), "note")
+        is_real = any(pair.difference.is_real for pair in each.pairs if pair.difference)
+        parts = [Text(f"{start} {'a gain of' if is_real else 'no real difference is shown. The gain reads'} ")]
+        parts += _gain(each)
+        if len(each.pairs) > 1:
+            parts += [Text(f", as the geometric mean over {len(each.pairs):,} rows. The worst is "), *_worst(each)]
+        yield Paragraph(marked_with_origins([*parts, Text(".")]), "note")
 
 
 def _value_for_money(run: Run, comparisons: list[Comparison]) -> Iterator[Grid]:
     rows: list[list[Cell]] = []
-    for (target, baseline), own in _by_target(run, comparisons).items():
-        mine, theirs = (run.info.targets.get(name, {}) for name in (target, baseline))
+    for each in _leading(run, comparisons):
+        mine, theirs = (run.info.targets.get(name or "", {}) for name in (each.target, each.baseline))
         shares = [mine[key] / theirs[key] if mine.get(key) and theirs.get(key) else None for key in ("price", "power")]
         if mine.get("currency") != theirs.get("currency"):
             shares[0] = None
-        lines = [
-            (each.experiment, each.mean_gain or 1, _evidence(each.pairs, each.metric), _tally(each.pairs))
-            for each in own
-        ]
-        if len(own) > 1:
-            mean = statistics.geometric_mean(line[1] for line in lines)
-            lines.append(("all (geometric mean)", mean, [r for line in lines for r in line[2]], []))
-        for name, gain, records, verdict in lines if any(shares) else ():
-            adjusted = [_times(share and gain / share, records) for share in shares]
-            rows.append([words(f"{target} against {baseline}"), words(name), _times(gain, records), *adjusted, verdict])
+        if any(shares):
+            adjusted = [_gain(each, share) if share else [] for share in shares]
+            place = [words(f"{each.target} against {each.baseline}"), words(each.experiment)]
+            rows.append([*place, _gain(each), *adjusted, _verdict(each)])
     if rows:
         headings = ["Target", "Experiment", "Gain", "Gain per cost", "Gain per watt", "Verdict on the gain"]
         note = "Price and power are as the target files state them, not measured. Prices compare only in one currency."

@@ -12,8 +12,9 @@ import click
 from postmoore.core.errors import InputError
 from postmoore.core.output import format_option, print_rows, print_table, show, tell
 from postmoore.core.units import parse_quantity
-from postmoore.report.diff import Change, changes, setup_changes
-from postmoore.report.exports import FILE_NAMES, Exporter
+from postmoore.report.derived import FILE_NAMES, refresh
+from postmoore.report.diff import GONE, NOT_COMPARABLE, Change, changes, setup_changes
+from postmoore.report.exports import Exporter
 from postmoore.report.opening import opened
 
 _MOST_LISTED = 40
@@ -57,6 +58,8 @@ def report(paths: Sequence[Path], output: Path | None, formats: Sequence[str]) -
             path.parent.mkdir(parents=True, exist_ok=True)
             exporter.write(name, path)
             print(path)
+        if run.folder == folder:
+            refresh(run)
 
 
 @click.command(epilog="Example: postmoore diff before.zip results/after --threshold 3%")
@@ -67,14 +70,14 @@ def report(paths: Sequence[Path], output: Path | None, formats: Sequence[str]) -
 def diff(first: Path, second: Path, threshold: str, output_format: str) -> None:
     """Compare run B with the earlier run A. Each is a folder or a bundle.
 
-    The exit status is 1 if the statistics support a regression beyond the threshold, or a result now fails.
+    The exit status is 1 if the statistics support a regression beyond the threshold, or a result now fails or is gone.
     """
     limit = parse_quantity(threshold)
     if limit < 0 or (limit >= 1 and "%" not in threshold):
         raise InputError(f"--threshold: '{threshold}' is not a share", fix="Write it like 5% or 0.05.")
     with opened([first]) as before, opened([second]) as after:
         found, setup = changes(before, after), list(setup_changes(before, after))
-    if not any(change.difference or change.is_regression(limit) for change in found):
+    if not any(change.metric or change.outcome not in (GONE, NOT_COMPARABLE) for change in found):
         raise InputError("the two runs have no row in common", fix=found[0].verdict.capitalize() if found else "")
     regressions = [change for change in found if change.is_regression(limit)]
     if output_format == "table":

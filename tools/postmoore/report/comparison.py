@@ -4,6 +4,7 @@ import statistics
 from dataclasses import dataclass
 
 from postmoore.core.runfolder import Run
+from postmoore.report.coverage import Coverage, targets_of
 from postmoore.report.estimates import Difference, difference, judged_together
 from postmoore.report.rows import Partners, Row, rows_of
 
@@ -25,37 +26,68 @@ class Comparison:
     target: str
     baseline: str | None  # None where there is nothing to compare it with
     pairs: list[Pair]
+    absence: str = ""  # the figures that it or the baseline lacks, and another target has
 
     @property
     def gains(self) -> list[float]:
         return [pair.difference.gain for pair in self.pairs if pair.difference and pair.difference.gain]
 
     @property
+    def why_no_gain(self) -> str:
+        """A mean over some of the rows would reward whoever leaves out the others."""
+        if self.absence:
+            return self.absence
+        for pair in self.pairs:
+            if pair.partner is None or pair.difference is None:
+                return pair.obstacle
+            if any(record.labels.get("extrapolated") for record in (*pair.row.records, *pair.partner.records)):
+                return "some of its rows are extrapolated"
+            if pair.difference.better and not pair.difference.gain:
+                return "a figure of zero or less has no ratio"
+        return ""
+
+    @property
     def mean_gain(self) -> float | None:
-        return statistics.geometric_mean(self.gains) if self.gains else None
+        return statistics.geometric_mean(self.gains) if self.gains and not self.why_no_gain else None
 
 
 def compare_targets(run: Run) -> list[Comparison]:
     """Without a baseline in the study, each experiment's first target stands in."""
     rows = rows_of((record for record in run.records if record.status == "ok"), run.info)
-    by_place: dict[str, dict[str, list[Row]]] = {name: {} for name in run.info.experiments}
+    by_experiment: dict[str, list[Row]] = {name: [] for name in run.info.experiments}
     for row in rows:
-        by_place[row.first.experiment].setdefault(row.first.target, []).append(row)
-    of_baseline = Partners([row for row in rows if row.first.target == run.info.baseline])
+        by_experiment[row.first.experiment].append(row)
     comparisons = []
-    for experiment, targets in by_place.items():
-        info, baseline = run.info.experiments[experiment], run.info.baseline or next(iter(targets), "")
-        partners = of_baseline if run.info.baseline else Partners(targets.get(baseline, []))
+    for experiment, its_rows in by_experiment.items():
+        info, targets = run.info.experiments[experiment], targets_of(run, experiment)
+        baseline = run.info.baseline or next((row.first.target for row in its_rows), "")
+        references = [row for row in (rows if run.info.baseline else its_rows) if row.first.target == baseline]
         for metric in info.headline or list(info.metrics)[:1]:
-            own = []
-            for target in sorted(targets, key=lambda name: name != baseline):
-                usable = [row for row in targets[target] if row.jobs(metric)]
-                pairs = [Pair(row) if target == baseline else _pair(row, partners, metric) for row in usable]
-                own += [Comparison(experiment, metric, target, None if target == baseline else baseline, pairs)] * bool(
-                    pairs
-                )
-            judge_pairs([(pair, metric) for comparison in own for pair in comparison.pairs])
-            comparisons += own
+            if any(row.jobs(metric) for row in its_rows):
+                comparisons += _compare(its_rows, references, targets, baseline, metric)
+    return comparisons
+
+
+def _compare(
+    rows: list[Row], references: list[Row], targets: list[str], baseline: str, metric: str
+) -> list[Comparison]:
+    experiment, partners = rows[0].first.experiment, Partners(references)
+    elsewhere = [] if baseline in targets else partners.of_same_experiments(rows, references, experiment)
+    coverage = Coverage([*rows, *elsewhere], metric)
+
+    def absence(target: str) -> str:
+        lacking = coverage.lacking(experiment, target) if target in targets else []
+        return f"{target} has {coverage.describe(lacking)}" if lacking else ""
+
+    of_baseline, comparisons = absence(baseline), []
+    for target in sorted(targets, key=lambda name: name != baseline):
+        usable = [row for row in rows if row.first.target == target and row.jobs(metric)]
+        if target == baseline:
+            comparisons.append(Comparison(experiment, metric, target, None, list(map(Pair, usable)), of_baseline))
+        else:
+            pairs = [_pair(row, partners, metric) for row in usable]
+            comparisons.append(Comparison(experiment, metric, target, baseline, pairs, absence(target) or of_baseline))
+    judge_pairs([(pair, metric) for comparison in comparisons for pair in comparison.pairs])
     return comparisons
 
 

@@ -45,6 +45,7 @@ def compose(run: Run, with_charts: bool = True) -> Document:
     for own in grouped(doubts, ["target", "experiment"]):
         text = f"Distrust what was measured on {own[0].target}: {own[0].labels[TARGET_WARNING]}."
         opening.insert(0, Paragraph([Text(text, own)], "warning"))
+    opening += [Paragraph([Text(warning)], "warning") for warning in run.info.warnings]
     parts = [Part("The answer", "answer", opening)]
     for number, (name, records) in enumerate(by_experiment.items(), 1):
         info = run.info.experiments[name]

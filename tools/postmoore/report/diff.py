@@ -13,6 +13,7 @@ from postmoore.report.setup import setups_of
 
 NOT_COMPARABLE = "not comparable"
 NOW_FAILS = "now fails"
+GONE = "gone"  # what is absent could hide any regression
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Change:
     def is_regression(self, threshold: float) -> bool:
         """A change from zero, such as in a count of errors, is beyond any threshold."""
         ratio = self.difference.ratio if self.difference else None
-        return self.outcome == NOW_FAILS or (self.outcome == "worse" and (ratio is None or abs(ratio - 1) > threshold))
+        is_large = ratio is None or abs(ratio - 1) > threshold
+        return self.outcome in (NOW_FAILS, GONE) or (self.outcome == "worse" and is_large)
 
 
 def _target_pairs(first: Run, second: Run) -> dict[str, str]:
@@ -54,11 +56,14 @@ def changes(first: Run, second: Run, directed_only: bool = True) -> list[Change]
             )
             continue
         answered.add(id(partner))
-        for name, metric in row.info.metrics.items():
-            is_shared = (
-                row.jobs(name) and partner.jobs(name) and partner.info.metrics.get(name, metric).unit == metric.unit
-            )
-            if is_shared and (metric.better or not directed_only):
+        for name, metric in (partner.info.metrics | row.info.metrics).items():
+            had, has = partner.jobs(name), row.jobs(name)
+            if had and not (has and partner.info.metrics[name].unit == metric.unit):
+                reason = "B has it in another unit" if has else "only A has this figure"
+                found.append(Change(row, place, GONE, f"{GONE}: {reason}", name))
+            elif has and not had:
+                found.append(Change(row, place, NOT_COMPARABLE, f"{NOT_COMPARABLE}: only B has this figure", name))
+            elif has and (metric.better or not directed_only):
                 pairs.append((Pair(row, partner), name, place))
     judge_pairs([(pair, name) for pair, name, _ in pairs])
     for pair, name, place in pairs:
@@ -74,7 +79,7 @@ def changes(first: Run, second: Run, directed_only: bool = True) -> list[Change]
             found.append(Change(row, place, NOW_FAILS, f"{NOW_FAILS}: {cause.message}"))
         else:
             reason = f"B skipped it: {cause.message}" if cause else "only A has it"
-            found.append(Change(row, place, NOT_COMPARABLE, f"{NOT_COMPARABLE}: {reason}"))
+            found.append(Change(row, place, GONE, f"{GONE}: {reason}"))
     return found
 
 

@@ -15,15 +15,7 @@ from postmoore.report.page import render_page
 from postmoore.report.pdf import render_pdf
 from postmoore.report.summary import render_summary
 
-FILE_NAMES = {
-    "html": "report.html",
-    "pdf": "report.pdf",
-    "md": "summary.md",
-    "csv": "records.csv",
-    "parquet": "records.parquet",
-    "xlsx": "records.xlsx",
-    "svg": "figures",
-}
+_ORIGIN_MARK = 'fill="#566070">Origin: '
 
 
 class Exporter:
@@ -55,6 +47,9 @@ class Exporter:
 
     def _write_figures(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
+        for earlier in folder.glob("[0-9][0-9]*-*.svg"):
+            if _ORIGIN_MARK in earlier.read_text(encoding="utf-8", errors="replace"):
+                earlier.unlink()  # its chart may be gone, or have another number now
         figures = [(part, item) for part in self.document.parts for item in part.items if isinstance(item, Figure)]
         for number, (part, figure) in enumerate(figures, 1):
             name = re.sub(r"\W+", "-", f"{number:02} {part.title} {figure.title}", flags=re.ASCII).strip("-").lower()
@@ -68,6 +63,6 @@ def _with_origin(figure: Figure) -> str:
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:g}" height="{height:g}">'
         f"<title>{escape(figure.title)}</title>{figure.svg}"
-        f'<text x="4" y="{height - 4:g}" font-family="sans-serif" font-size="10" font-style="italic" fill="#566070">'
-        f"Origin: {', '.join(figure.origins)}</text></svg>\n"
+        f'<text x="4" y="{height - 4:g}" font-family="sans-serif" font-size="10" font-style="italic" '
+        f"{_ORIGIN_MARK}{', '.join(figure.origins)}</text></svg>\n"
     )

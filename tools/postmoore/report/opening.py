@@ -9,8 +9,9 @@ from pathlib import Path
 
 from postmoore.core.errors import InputError
 from postmoore.core.files import hash_of
+from postmoore.core.output import tell
 from postmoore.core.records import Record
-from postmoore.core.runfolder import Run, RunInfo, read_run, write_run
+from postmoore.core.runfolder import EDITED, Run, RunInfo, read_run, write_run
 from postmoore.report.bundle.archive import unpack
 
 
@@ -23,6 +24,8 @@ def opened(paths: Sequence[Path], merge_into: Path | None = None) -> Iterator[Ru
             if not path.exists():
                 raise InputError("does not exist", file=path)
             runs.append(read_run(path if path.is_dir() else unpack(path, Path(temporary) / str(number))))
+            if EDITED in runs[-1].info.warnings:
+                tell(f"Warning: {path}: {EDITED}")
         names = [path.absolute().stem for path in paths]
         names = names if len(set(names)) == len(names) else [str(number + 1) for number in range(len(names))]
         yield runs[0] if len(runs) == 1 else _merge(runs, names, merge_into or Path(temporary) / "merged")
@@ -105,6 +108,7 @@ def _merge_info(infos: list[RunInfo]) -> RunInfo:
             known.take_metrics(experiment)
         merged.targets |= {name: target for name, target in info.targets.items() if name not in merged.targets}
         merged.inputs = info.inputs | merged.inputs
+        merged.warnings = list(dict.fromkeys([*merged.warnings, *info.warnings]))
         merged.baseline = merged.baseline or info.baseline
         merged.requirements += [each for each in info.requirements if each not in merged.requirements]
         merged.study = (

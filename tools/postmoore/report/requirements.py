@@ -3,18 +3,20 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from postmoore.core.output import show, unit_for
-from postmoore.core.records import NODE, PART, PREDICTIONS, WARNING, Record
+from postmoore.core.records import NODE, PART, PREDICTIONS, WARNING, WHOLE, Record
 from postmoore.core.runfolder import ExperimentInfo, Requirement, Run, RunInfo
 from postmoore.core.statistics import quantile_interval
+from postmoore.report.coverage import Coverage, targets_of
 from postmoore.report.estimates import Estimate, difference, estimate
 from postmoore.report.rows import Partners, Row, rows_of, varying_params
 
 Outcome = Literal["met", "not met", "not established"]
 _WORST_FIRST: tuple[Outcome, ...] = ("not met", "not established", "met")
+_MOST_NAMED = 8
 _STATISTICS = {"median": "", "p99": " at the 99th percentile", "every_node": " on every node"}
 
 
@@ -24,6 +26,7 @@ class Verdict:
     outcome: Outcome
     reason: str
     records: Sequence[Record] = ()  # of the row that decides it
+    margin: float = 0  # how far inside the limits that row is
 
 
 @dataclass(frozen=True)
@@ -73,32 +76,80 @@ def _meets(record: Record, conditions: Mapping[str, list[Any]]) -> bool:
 
 
 def judge(requirement: Requirement, run: Run) -> Verdict:
-    """Every selected row must keep the limits. One that breaks them settles it, whatever else is unknown."""
-    statement, against = statement_of(requirement, run.info), requirement.against
-    where = requirement.where | {"experiment": [requirement.experiment]}
-    selected = [record for record in run.records if _meets(record, where)]
-    if parts := {record.params.get(PART) for record in selected if requirement.metric in record.metrics}:
-        selected = [record for record in selected if record.params.get(PART) in parts or record.status != "ok"]
-    partners = None
+    """Every target must keep the limits. One that breaks them settles it, whatever else is unknown."""
+    verdicts = judge_each(requirement, run)
+    if not verdicts:
+        return Verdict(statement_of(requirement, run.info), "not established", "No record matches.")
+    worst = min(verdicts.values(), key=lambda verdict: (_WORST_FIRST.index(verdict.outcome), verdict.margin))
+    if len(verdicts) == 1:
+        return worst
+    ordered = sorted(verdicts, key=lambda target: verdicts[target] is not worst)
+    named = [target for target in ordered if verdicts[target].outcome != "met"] or ordered[:1]
+    reasons = [f"On {name} it is {verdicts[name].outcome}. {verdicts[name].reason}" for name in named[:_MOST_NAMED]]
+    kept = sum(verdict.outcome == "met" for verdict in verdicts.values())
+    return replace(worst, reason=" ".join([f"{kept} of {len(verdicts)} targets meet it.", *reasons]))
+
+
+def judge_each(requirement: Requirement, run: Run) -> dict[str, Verdict]:
+    """Each target by itself, on the rows that any target has."""
+    against, name = requirement.against, requirement.experiment
+    where = {key: values for key, values in requirement.where.items() if key != "target"}
+    selected = _with_metric([r for r in run.records if r.experiment == name and _meets(r, where)], requirement.metric)
+    targets = requirement.where.get("target") or targets_of(run, name)
+    partners, rivals = None, []
     if against:
         # The reference's own rows are not held against themselves.
         selected = [record for record in selected if not (record.status == "ok" and _meets(record, against))]
         reference = [record for record in run.records if record.status == "ok" and _meets(record, against)]
-        partners = Partners(rows_of(reference, run.info), ignored=[*against, NODE])
-    if not selected:
-        return Verdict(statement, "not established", "No record matches.")
+        references = rows_of(reference, run.info)
+        partners = Partners(references, ignored=[*against, *requirement.may_differ, NODE])
+        if against.keys() <= {"target", "experiment"} and name in against.get("experiment", [name]):
+            targets = [target for target in targets if target not in against.get("target", targets)]
+        rivals = [row for row in references if _meets(row.first, where)] if "target" in against else []
     rows = rows_of(selected, run.info, pool_nodes=requirement.statistic != "every_node")
-    judged = [_judge_row(row, requirement, partners) for row in rows]
+    if partners:
+        rivals = partners.of_same_experiments(rows, rivals, name)
+    coverage = Coverage([*rows, *rivals], requirement.metric, [*against, *requirement.may_differ])
+    statement = statement_of(requirement, run.info)
+    verdicts = {}
+    for target in targets:
+        judged = [_judge_row(row, requirement, partners) for row in rows if row.first.target == target]
+        lacking = coverage.lacking(name, target)
+        absence = f"It has {coverage.describe(lacking)}, which another target has." if lacking else ""
+        verdicts[target] = _verdict(statement, judged, absence or _absent_value(where, judged))
+    return verdicts
+
+
+def _with_metric(records: list[Record], metric: str) -> list[Record]:
+    """Where rows are of several parts, a requirement concerns the parts that have its metric."""
+
+    def part_of(record: Record) -> tuple[Any, bool]:
+        return record.params.get(PART), WHOLE in record.params.values()
+
+    parts = {part_of(record) for record in records if metric in record.metrics}
+    return [record for record in records if not parts or part_of(record) in parts or record.status != "ok"]
+
+
+def _absent_value(where: Mapping[str, list[Any]], judged: list[_Judged]) -> str:
+    for name, accepted in where.items() if judged else ():
+        for value in accepted:
+            if not any(_meets(record, {name: [value]}) for each in judged for record in each.row.records):
+                return f"No record has {name} {show(value)}."
+    return ""
+
+
+def _verdict(statement: str, judged: list[_Judged], absence: str) -> Verdict:
+    if not judged:
+        return Verdict(statement, "not established", absence or "No record matches.")
     worst = min(judged, key=lambda each: (_WORST_FIRST.index(each.outcome), each.margin))
-    if worst.outcome == "met":
-        for name, accepted in requirement.where.items():
-            if absent := [value for value in accepted if not any(_meets(r, {name: [value]}) for r in selected)]:
-                return Verdict(statement, "not established", f"No record has {name} {show(absent[0])}.")
-    names = [*(["target"] if len({row.first.target for row in rows}) > 1 else []), *varying_params(rows)]
-    kept = sum(each.outcome == "met" for each in judged)
-    tally = f"{kept} of {len(rows)} rows meet it. The worst ({worst.row.describe(names)}): " if len(rows) > 1 else ""
-    reason = f"{tally}{worst.text}."
-    return Verdict(statement, worst.outcome, reason[0].upper() + reason[1:], worst.evidence or worst.row.records)
+    if worst.outcome == "met" and absence:
+        return Verdict(statement, "not established", absence)
+    reason = f"{worst.text}."
+    if len(judged) > 1:
+        kept, place = sum(each.outcome == "met" for each in judged), varying_params([each.row for each in judged])
+        reason = f"{kept} of {len(judged)} rows meet it. The worst ({worst.row.describe(place)}): {reason}"
+    reason = f"{reason[0].upper()}{reason[1:]} {absence if worst.row.first.status == 'ok' else ''}".strip()
+    return Verdict(statement, worst.outcome, reason, worst.evidence or worst.row.records, worst.margin)
 
 
 def _judge_row(row: Row, requirement: Requirement, partners: Partners | None) -> _Judged:
@@ -118,7 +169,7 @@ def _judge_row(row: Row, requirement: Requirement, partners: Partners | None) ->
     text = f"{show(found.value, unit, digits)}, {origins}{remark}"
     if doubt := next((record.labels[WARNING] for record in evidence if WARNING in record.labels), None):
         text += f" (warning: {doubt})"
-    lacking = [record for record in row.records if record.status != "ok"]
+    lacking = [record for record in row.records if record.status != "ok" or requirement.metric not in record.metrics]
     outcome: Outcome = "not established"
     if any(record.labels.get("extrapolated") for record in evidence):
         text += ": an extrapolation establishes nothing"
@@ -183,4 +234,6 @@ def _statistic(row: Row, requirement: Requirement) -> tuple[str, list[Record], E
 
 
 def _why_lacking(record: Record) -> str:
-    return "lacks this metric" if record.status == "ok" else f"is {record.status}: {record.message}".rstrip(".")
+    if record.status != "ok":
+        return f"is {record.status}: {record.message}".rstrip(".")
+    return "lacks this metric" + (f" ({record.labels[WARNING]})" if WARNING in record.labels else "")

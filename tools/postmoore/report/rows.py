@@ -32,7 +32,7 @@ class Row:
         return ", ".join(f"{n} {show(values[n], unit_for(n, self.info), 10)}" for n in names if n in values)
 
 
-def _key(params: Mapping[str, Any]) -> tuple[Any, ...]:
+def key_of(params: Mapping[str, Any]) -> tuple[Any, ...]:
     # As keys, 8 and 8.0 are the same, which they would not be as text.
     return tuple(
         sorted((k, json.dumps(v, sort_keys=True) if isinstance(v, list | dict) else v) for k, v in params.items())
@@ -45,7 +45,7 @@ def rows_of(records: Iterable[Record], info: RunInfo, pool_nodes: bool = True) -
         params = record.params
         if pool_nodes and NODE in params:
             params = {name: value for name, value in params.items() if name != NODE}
-        key = (record.experiment, record.target, record.origin, _key(params))
+        key = (record.experiment, record.target, record.origin, key_of(params))
         if key not in rows:
             rows[key] = Row(params, info.experiments[record.experiment])
         rows[key].records.append(record)
@@ -70,7 +70,7 @@ class Partners:
         self._exact: dict[tuple[Any, ...], list[Row]] = {}
         for row in rows:
             self._by_question.setdefault(self._question(row), []).append(row)
-            self._exact.setdefault((row.info.kind, _key(self._all(row))), []).append(row)
+            self._exact.setdefault((row.info.kind, key_of(self._all(row))), []).append(row)
 
     def _all(self, row: Row) -> dict[str, Any]:
         return {name: value for name, value in row.params.items() if name not in self._ignored}
@@ -80,12 +80,12 @@ class Partners:
         return {name: value for name, value in self._all(row).items() if names is None or name in names}
 
     def _question(self, row: Row) -> tuple[Any, ...]:
-        return family_of(row.info), _key(self._matched(row))
+        return family_of(row.info), key_of(self._matched(row))
 
     def find(self, row: Row) -> Row | str:
         """The partner, or the reason why the row is not comparable."""
         own = self._all(row)
-        found = self._exact.get((row.info.kind, _key(own))) or self._by_question.get(self._question(row), [])
+        found = self._exact.get((row.info.kind, key_of(own))) or self._by_question.get(self._question(row), [])
         found = [other for other in found if other is not row]
         for is_closer in (
             lambda other: other.first.experiment == row.first.experiment,
@@ -99,13 +99,23 @@ class Partners:
             return f"{len(found)} rows of the reference match, which differ in {', '.join(names)}"
         return found[0] if found else self._why_none(row)
 
+    def of_same_experiments(self, rows: Sequence[Row], candidates: Sequence[Row], experiment: str) -> list[Row]:
+        """The candidates that stand in `experiment`, or else in one that answers any of the rows."""
+        same = [row for row in candidates if row.first.experiment == experiment]
+        answering = {found.first.experiment for row in rows if isinstance(found := self.find(row), Row)}
+        return same or [row for row in candidates if row.first.experiment in answering]
+
     def _why_none(self, row: Row) -> str:
         own = self._matched(row)
         # The nearest of a few rows explains it as well as the nearest of all.
         relatives = [self._matched(other) for other in self._rows[:200] if family_of(other.info) == family_of(row.info)]
         if not relatives:
             return "the reference has no result of this kind"
-        differing = min(([n for n in own | other if own.get(n) != other.get(n)] for other in relatives), key=len)
+        # Another count of nodes is nearer than another application.
+        differing = min(
+            ([name for name in own | other if own.get(name) != other.get(name)] for other in relatives),
+            key=lambda names: (len(names), sum(isinstance(own.get(name), str) for name in names)),
+        )
         return (
             f"the reference has no row with the same {', '.join(differing)}" if differing else "it is its own reference"
         )

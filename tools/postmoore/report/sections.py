@@ -7,7 +7,7 @@ from dataclasses import replace
 from postmoore.core import registry
 from postmoore.core.blocks import Block, Cell, Chart, Finding, Section, Table, Value, varying
 from postmoore.core.errors import InputError
-from postmoore.core.output import heading, show_field, tell
+from postmoore.core.output import heading, left_out_of, show_field, tell
 from postmoore.core.records import WARNING, Record
 from postmoore.core.runfolder import ExperimentInfo, Run
 from postmoore.report.answer import MOST_ROWS
@@ -32,6 +32,7 @@ def section_items(run: Run, name: str, records: list[Record], anchor: str, with_
         with_charts = False
         tell(f"Warning: {name}: {obstacle}")
         yield Paragraph([Text(obstacle)], "left-out")
+    yield from (Paragraph([Text(parts)], "note") for parts in left_out_of(records))
     for number, block in enumerate(blocks[:_MOST_BLOCKS]):
         if isinstance(block, Finding):
             parts = [_text(part, info) for part in block.parts]

@@ -15,7 +15,7 @@ from postmoore.core.errors import InputError
 from postmoore.core.files import DATA, write_text
 from postmoore.core.options import completing
 from postmoore.core.output import format_option, print_rows, print_table, show, tell
-from postmoore.core.targets import TargetLibrary
+from postmoore.core.targets import TargetLibrary, is_yaml
 from postmoore.report.requirements import statement_of
 from postmoore.study.engine import REQUEST_VARIABLE, Request, site_of
 from postmoore.study.expand import expand
@@ -55,7 +55,7 @@ class _PassingOn(click.Command):
 @click.argument("path", type=click.Path(path_type=Path), default="study.yaml")
 def init(path: Path) -> None:
     """Write a commented study that runs as it is, and a JSON Schema for editors. PATH is a file or a folder."""
-    path = path if path.suffix in (".yaml", ".yml") else path / "study.yaml"
+    path = path if is_yaml(path) else path / "study.yaml"
     if path.exists():
         raise InputError("already exists", file=path, fix="Give another name, or delete it first.")
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -132,6 +132,7 @@ def targets(name: str | None, output_format: str) -> None:
 @_profile_option
 @_target_option
 @click.option("--retry-failed", is_flag=True, help="Add an attempt to each point that failed or lacked a program.")
+@click.option("--strict", is_flag=True, help="Also exit with 1 if a requirement is not established.")
 @click.option(
     "--again",
     metavar="SELECTOR",
@@ -144,6 +145,7 @@ def run(
     profile: str | None,
     target: tuple[str, ...],
     retry_failed: bool,
+    strict: bool,
     again: tuple[str, ...],
     snakemake_options: list[str],
 ) -> None:
@@ -154,7 +156,9 @@ def run(
     """
     path = find_study(study)
     results = (folder or default_folder(read_study(path).name)).absolute()
-    request = Request(study=str(path), results=str(results), retry_failed=retry_failed, again=again, target=target)
+    request = Request(
+        study=str(path), results=str(results), retry_failed=retry_failed, again=again, target=target, strict=strict
+    )
     arguments = ["--snakefile", str(DATA / "Snakefile"), "--scheduler", "greedy", *_profile_arguments(profile)]
     if not snakemake_options:
         logging.disable(logging.INFO)  # our own progress says it better

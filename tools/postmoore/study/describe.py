@@ -33,6 +33,7 @@ def describe_run(expansion: Expansion) -> RunInfo:
         targets=targets,
         experiments=experiments,
         requirements=read_requirements(expansion, experiments),
+        warnings=expansion.warnings,
     )
 
 

@@ -44,6 +44,8 @@ class Request(Model):
     """The run folder."""
     retry_failed: bool = False
     """As --retry-failed."""
+    strict: bool = False
+    """As --strict."""
     again: Annotated[tuple[str, ...], OneOrMore] = ()
     """As --again."""
     target: Annotated[tuple[str, ...], OneOrMore] = ()
@@ -92,7 +94,7 @@ class StudyRun:
     def _plan(self, config: dict[str, Any]) -> Rules:
         handed_over = os.environ.pop(REQUEST_VARIABLE, None)
         request = Request.model_validate_json(handed_over) if handed_over else validate(Request, config)
-        self.site = site_of(sys.argv[1:])
+        self.site, self.strict = site_of(sys.argv[1:]), request.strict
         expansion = expand(read_study(find_study(request.study)), self.site)
         folder = Path(request.results) if request.results else default_folder(expansion.study.name)
         self.plan = make_plan(expansion, folder, self.site, Choice(request.retry_failed, request.again, request.target))
@@ -139,7 +141,7 @@ class StudyRun:
                 executor.cancel_leftovers(self.saved.work_folder)
             elif jobs_failed:
                 fail_dead_jobs(self.plan)
-            status = finish(self.plan)
+            status = finish(self.plan, self.strict)
         if self._interrupted:
             tell("Interrupted. The same command goes on from here.")
             sys.exit(INTERRUPTED)

@@ -60,6 +60,7 @@ class _Expander:
         self.includes: dict[tuple[object, Path], Sequence[Path]] = {}
         self.result = Expansion(study)
         self.loaded: dict[tuple[str, object], Target] = {}
+        self.readers: dict[str, tuple[str, Params, set[str]]] = {}  # of inputs that name targets: see check_targets
         self.variants: dict[str, tuple[Target, dict[str, Any]]] = {}
         self.run_on = self._load(study.written.get("run_on", site.home))
 
@@ -78,6 +79,9 @@ class _Expander:
         baseline, used = self.study.written.get("baseline"), {p.target for p in self.result.all_points()}
         if baseline is not None and baseline not in used:
             raise error_at(baseline, f"no experiment runs on the baseline '{baseline}'", did_you_mean(baseline, used))
+        known = {*used, *self.study.library.names()}
+        for check, params, readers in self.readers.values():
+            self.result.warnings += registry.function(check)(params, readers, known)
         self.result.warnings = list(dict.fromkeys(self.result.warnings))
         return self.result
 
@@ -228,6 +232,8 @@ class _Expander:
         shown |= {path: target.setting(path) for path in settings}
         shown |= {str(name): as_typed(value) for name, value in users.items()}
         self._declare(entry, experiment, params)
+        if (check := experiment.check_targets) and not made:
+            self.readers.setdefault(check + params.model_dump_json(), (check, params, set()))[2].add(target.name)
         fields = experiment.params.model_fields
         outputs = {name: shown[name] for name in values if name in fields and OUTPUT in type_parts(fields[name])}
         shown |= {name: str(values[name]) for name in outputs}

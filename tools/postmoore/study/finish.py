@@ -8,15 +8,13 @@ from postmoore.core.output import tell
 from postmoore.core.records import Record, Result, to_lines
 from postmoore.core.runfolder import Run, RunInfo, write_run
 from postmoore.core.targets import TargetLibrary
+from postmoore.report.derived import BUNDLE, REPORT, refresh
 from postmoore.report.requirements import judge
 from postmoore.study.plan import Plan
 from postmoore.study.points import TARGET
 from postmoore.study.runner import fail_tasks
 from postmoore.study.sources import resolve
-from postmoore.study.store import CAUSE, NOT_RUN, RECORDS, Store, make_records, read_attempt
-
-REPORT = "report.html"
-BUNDLE = "bundle.zip"
+from postmoore.study.store import CAUSE, NOT_RUN, Store, make_records, read_attempt
 
 
 def fail_dead_jobs(plan: Plan) -> None:
@@ -65,21 +63,11 @@ def save(store: Store, info: RunInfo, records: list[Record], outputs: tuple[str,
     ]
     write_run(Run(folder, info, records))
     write_text(folder / "earlier.jsonl", "".join(earlier))
-    newest = max((folder / name).stat().st_mtime_ns for name in ("run.json", RECORDS, "earlier.jsonl"))
-    stale = [name for name in outputs if not (folder / name).exists() or (folder / name).stat().st_mtime_ns <= newest]
-    if stale:
-        from postmoore.report.bundle.write import write_bundle  # slow to import, and often not needed
-        from postmoore.report.exports import Exporter
-
-        exporter = Exporter(Run(folder, info, records))
-        if REPORT in stale:
-            exporter.write("html", folder / REPORT)
-        if BUNDLE in stale:
-            write_bundle(exporter.run, folder / BUNDLE, exporter=exporter)
+    refresh(Run(folder, info, records), outputs)
 
 
-def finish(plan: Plan) -> int:
-    """Returns the exit status."""
+def finish(plan: Plan, strict: bool = False) -> int:
+    """Returns the exit status. With `strict`, a requirement that is not established counts as not met."""
     run = gather(plan)
     save(plan.store, run.info, run.records, (REPORT, BUNDLE))
     counts = Counter(record.status for record in run.records)
@@ -93,4 +81,5 @@ def finish(plan: Plan) -> int:
     if counts["failed"]:
         tell("To run the failed points again: postmoore run --retry-failed")
     print(run.folder / REPORT, flush=True)
-    return int(counts["failed"] > 0 or any(verdict.outcome == "not met" for verdict in verdicts))
+    failing = ("not met", "not established") if strict else ("not met",)
+    return int(counts["failed"] > 0 or any(verdict.outcome in failing for verdict in verdicts))

@@ -14,6 +14,7 @@ from postmoore.core import registry
 from postmoore.core.errors import InputError, did_you_mean
 from postmoore.core.facets import Host
 from postmoore.core.files import write_text
+from postmoore.core.output import tell
 from postmoore.core.provenance import usable_cores
 from postmoore.core.records import NODE, Record
 from postmoore.core.runfolder import RunInfo
@@ -78,10 +79,11 @@ def make_plan(expansion: Expansion, run_folder: Path, site: Site, choice: Choice
                 continue
             resolved = resolve(point, store)
             attempts = 0 if resolved.obstacle else store.attempts(resolved.key)
+            stored = store.latest(point, resolved.key) if attempts else []
+            if attempts and not stored:
+                tell(f"Warning: the stored records of {point.describe(names)} are damaged or changed. It runs again.")
             is_wanted = not resolved.obstacle and (
-                attempts == 0
-                or any(selects(point) for selects in selectors)
-                or _is_unfinished(store.latest(point, resolved.key), choice.retry_failed)
+                any(selects(point) for selects in selectors) or _is_unfinished(stored, choice.retry_failed)
             )
             # A consumer's key is known only once its producer has run. The worker skips it if that key exists.
             if is_wanted or _jobs_before(point, job_of):

@@ -1,9 +1,9 @@
 """Reads a study's `require` section. The report judges it."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from postmoore.core.errors import InputError, did_you_mean
-from postmoore.core.models import Model, keys_of, validate
+from postmoore.core.models import Model, OneOrMore, keys_of, validate
 from postmoore.core.records import NODE
 from postmoore.core.runfolder import ExperimentInfo, Requirement
 from postmoore.core.units import parse_quantity
@@ -27,6 +27,8 @@ class RequirementKeys(Model):
     """Makes the limits ratios to a reference: `baseline`, a target, or `target`, `experiment` and parameters."""
     allow_predictions: bool = False
     """Lets simulated and modelled records establish the requirement."""
+    may_differ: Annotated[list[str], OneOrMore] = []
+    """Parameters that each target may choose for itself, such as `nodes`. In all others it needs its rivals' rows."""
 
 
 def read_requirements(expansion: Expansion, experiments: dict[str, ExperimentInfo]) -> list[Requirement]:
@@ -46,6 +48,11 @@ def _read(written: dict[str, Any], expansion: Expansion, experiments: dict[str, 
     entry = next(entry for entry in expansion.study.entries if entry.name == keys.experiment)
     if keys.statistic == "every_node" and not entry.keys.each:
         raise error_at(written["statistic"], f"'{keys.experiment}' does not run on every node", "Give it `each: node`.")
+    experiment = expansion.experiments[keys.experiment]
+    names = [*experiment.params.model_fields, *experiment.coordinates, *expansion.settings[keys.experiment]]
+    for name in as_list(written.get("may_differ")):
+        if name not in names:
+            raise error_at(name, f"may_differ: there is no parameter '{name}'", did_you_mean(name, names))
     requirements = []
     for metric in (key for key in written if key not in own):
         if metric not in metrics:

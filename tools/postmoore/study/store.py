@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from postmoore.core.errors import NO_ROOM, DamagedInput, InputError
-from postmoore.core.files import hash_of, write_text
+from postmoore.core.files import hash_of, sha256_of, write_text
 from postmoore.core.records import Record, Result, read_records, to_lines
 from postmoore.study.points import Point
 
 RECORDS = "records.jsonl"
+CHECKSUM = "records.sha256"  # beside them. Attempts of the first release have none.
 LOG = "log.txt"
 
 # The label that tells why a whole point has no result.
@@ -67,6 +68,7 @@ class Store:
         while True:
             attempt = self.attempts(key) + 1
             write_text(staged / RECORDS, to_lines(make_records(point, key, attempt, results, provenance)))
+            (staged / CHECKSUM).write_text(_checksum_line(staged / RECORDS))
             try:
                 staged.rename(self.point_folder(key) / str(attempt))
                 return
@@ -106,12 +108,20 @@ class Store:
 
 
 def read_attempt(path: Path) -> list[Record]:
-    """None of its records, where the file is gone or cut short."""
+    """None of its records, where the file is gone, cut short or changed."""
+    checksum = path.with_name(CHECKSUM)
+    if path.exists() and checksum.exists() and checksum.read_bytes() != _checksum_line(path).encode():
+        return []
     try:
         records = read_records(path) if path.exists() else []
     except DamagedInput:
         return []
     return records if records and records[0].provenance.get("rows", 0) <= len(records) else []
+
+
+def _checksum_line(path: Path) -> str:
+    """As `sha256sum --check` reads it."""
+    return f"{sha256_of(path)}  {path.name}\n"
 
 
 def _ran_out_of_space(staged: Path, message: str) -> bool:

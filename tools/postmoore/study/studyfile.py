@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AliasChoices, Field
 
 from postmoore.core.errors import InputError, did_you_mean
-from postmoore.core.files import DATA
+from postmoore.core.files import DATA, locate_input
 from postmoore.core.models import Count, Model, OneOrMore, Seconds, keys_of, validate
 from postmoore.core.targets import TargetLibrary
 from postmoore.core.yamlfile import error_at, read_yaml
@@ -86,8 +86,8 @@ def find_study(name: str | None) -> Path:
     if name is None:
         return Path("study.yaml") if Path("study.yaml").is_file() else SHIPPED / "default.yaml"
     for path in (Path(name), Path(name) / "study.yaml", SHIPPED / f"{name}.yaml"):
-        if path.is_file():
-            return path
+        if path.is_file() or path.is_fifo():
+            return locate_input(path) if path.is_fifo() else path
     known = [*(str(path) for path in Path(name).parent.glob("*.y*ml")), *shipped_studies()]
     raise InputError("there is no such study", file=name, fix=did_you_mean(name, known))
 

@@ -1,6 +1,8 @@
 """CSV on its way through `pack` and `noise`: what it holds besides the changed variables, and writing it again."""
 
 import csv
+import math
+from bisect import bisect
 from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -11,6 +13,7 @@ from pydantic import BaseModel
 from postmoore.compress.field import Array
 from postmoore.compress.readers.table import numbers_in, read_table, variables_of
 from postmoore.compress.source import ReadOptions
+from postmoore.core.cells import is_gap, looks_numeric
 from postmoore.core.errors import InputError
 from postmoore.core.output import spreadsheet_text
 
@@ -20,6 +23,8 @@ class Sheet(BaseModel, ser_json_inf_nan="constants"):
 
     head: list[list[str]]
     columns: list[str | list[str] | list[float]]  # a variable's name stands for its next column
+    aside: list[tuple[int, list[str]]] = []  # titles and comments, each with the number of rows above it
+    spelt: dict[int, dict[int, str]] = {}  # by column and row: gaps, and numbers such as 007
 
 
 def sheet_of(source: Path, options: ReadOptions, changed: Collection[str]) -> Sheet:
@@ -29,7 +34,19 @@ def sheet_of(source: Path, options: ReadOptions, changed: Collection[str]) -> Sh
             columns.append([row.cells[column] for row in table.rows])
         else:
             columns.append(name if name in changed else numbers_in(table, column).tolist())
-    return Sheet(head=[row for row in (table.header, table.units) if row], columns=columns)
+    head = [row for row in (table.header, table.units) if row]
+    lines = [table.header_line + n for n in range(len(head))] + [row.line for row in table.rows]
+    spelt = {
+        column: {index: cell for index, row in enumerate(table.rows) if _is_spelt(cell := row.cells[column])}
+        for column, name in enumerate(variables_of(table))
+        if name
+    }
+    aside = [(bisect(lines, row.line), row.cells) for row in table.aside]
+    return Sheet(head=head, columns=columns, aside=aside, spelt=spelt)
+
+
+def _is_spelt(cell: str) -> bool:
+    return is_gap(cell) or (cell.isascii() and cell.isdecimal() and cell != "0" and cell.startswith("0"))
 
 
 def bare_sheet(variables: Mapping[str, Array]) -> Sheet:
@@ -51,14 +68,21 @@ def write_table(path: Path, sheet: Sheet, variables: Mapping[str, Array], suffix
             taken[column] += 1
         else:
             columns.append(column)
+    for number, cells in sheet.spelt.items():
+        columns[number] = restored = list(columns[number])
+        for index, text in cells.items():
+            if math.isnan(restored[index]) if is_gap(text) else restored[index] == float(text):
+                restored[index] = text
+    rows = [*sheet.head, *zip(*columns, strict=True)]
+    for above, remark in reversed(sheet.aside):
+        rows.insert(above, remark)
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, delimiter="\t" if suffix.lower() == ".tsv" else ",", lineterminator="\n")
-        for rows in (sheet.head, zip(*columns, strict=True)):
-            writer.writerows(map(_cell, row) for row in rows)
+        writer.writerows(map(_cell, row) for row in rows)
 
 
 def _cell(value: str | float) -> Any:
     if isinstance(value, str):
-        return value if value == "-" else spreadsheet_text(value)
+        return value if is_gap(value) or looks_numeric(value) else spreadsheet_text(value)
     # An empty row would be passed over, so a gap is spelt out. Whole numbers stay as people write them.
     return repr(value).removesuffix(".0")

@@ -11,14 +11,16 @@ from postmoore.compress.readers.cf import unnamed_dimensions
 from postmoore.compress.source import DTYPES, ReadOptions
 from postmoore.core.delimited import TOTAL, Delimited, read_delimited
 from postmoore.core.errors import InputError
+from postmoore.core.ledger import Ledger
 
 # Reading takes about twenty times the file's size in memory.
 _MOST_BYTES = 2**28
 
 
 @contextmanager
-def open_fields(path: Path, options: ReadOptions) -> Iterator[list[Field]]:
-    yield _fields(read_table(path, options), options)
+def open_fields(path: Path, options: ReadOptions) -> Iterator[tuple[list[Field], Ledger]]:
+    table = read_table(path, options)
+    yield _fields(table, options), table.ledger
 
 
 def read_table(path: Path, options: ReadOptions) -> Delimited:

@@ -12,7 +12,7 @@ from postmoore.core.errors import InputError, RunError, did_you_mean
 from postmoore.core.records import RESERVED_NAMES, Metric
 from postmoore.core.units import base_unit, parse_quantity, unit_in_name, unit_of
 from postmoore.external.command.params import Reading
-from postmoore.external.figures import usual_direction
+from postmoore.external.figures import is_impossible, usual_direction
 
 _TAKE: dict[str, Callable[[list[float]], float]] = {
     "first": lambda values: values[0],
@@ -70,9 +70,12 @@ def _number(name: str, reading: Reading, value: Any, printed_unit: str | None = 
         raise RunError(f"'{name}' was printed in {printed_unit}, which does not convert to {unit or 'a plain number'}")
     try:
         # A number that brings its own unit, such as 12ms, is not scaled again.
-        return parse_quantity(text, unit) * (factor if re.fullmatch(r"[-+\d.eE_]+", text) else 1)
+        number = parse_quantity(text, unit) * (factor if re.fullmatch(r"[-+\d.eE_]+", text) else 1)
     except InputError as error:
         raise RunError(f"'{name}': {error.cause}") from error
+    if number and is_impossible(number, unit, name):  # a program may round a short time to zero
+        raise RunError(f"'{name}' was printed as {text}, which is impossible")
+    return number
 
 
 def _documents(text: str) -> Iterator[Any]:

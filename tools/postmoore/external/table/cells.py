@@ -1,11 +1,11 @@
-"""What stands around a vendor's numbers: units in headings and cells, grouped headings, totals and footnotes."""
+"""What stands around a vendor's numbers: units in headings and cells, and grouped headings."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 
-from postmoore.core.delimited import TOTAL, Row
+from postmoore.core.cells import Row
 from postmoore.core.errors import InputError
 from postmoore.core.units import is_known_unit, parse_whole, unit_in_name
 
@@ -18,19 +18,6 @@ _LONGEST = 200  # of a heading or cell in which a unit is looked for
 def slug(text: str) -> str:
     plain = unicodedata.normalize("NFKD", text.casefold().replace("/", " per ").replace("%", " percent "))
     return "_".join(re.findall(r"[^\W_]+", "".join(char for char in plain if not unicodedata.combining(char))))
-
-
-def without_foot(rows: list[Row]) -> tuple[list[Row], str]:
-    """Takes off the totals and notes below the table, and gives their text."""
-
-    def is_foot(cells: list[str]) -> bool:
-        is_note = not any(cells[1:]) and not re.match(r"[-+]?\d\S*$", "".join(cells))
-        return is_note or any(map(TOTAL.fullmatch, cells[:3]))
-
-    end = len(rows)
-    while end and is_foot(rows[end - 1].cells):
-        end -= 1
-    return (rows[:end], " ".join(cell for row in rows[end:] for cell in row.cells if cell)) if end > 1 else (rows, "")
 
 
 def take_units(rows: Sequence[Row]) -> dict[tuple[int, int], str]:
@@ -63,8 +50,6 @@ def split_heading(heading: str) -> tuple[str, str]:
     heading = unicodedata.normalize("NFKC", heading)
     if len(heading) < _LONGEST and (found := _HEADING.fullmatch(heading)):
         unit = found[2] or found[3] or ""
-        if re.fullmatch(r"(?i)h+:mm:ss", unit):
-            return found[1], "s"
         if is_known_unit(unit) or unit.casefold() == "min" or ("/" in unit and not _STATISTICS.fullmatch(unit)):
             return found[1], unit
     label, _, last = heading.rpartition(" ")

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from postmoore.core.delimited import DecimalMark
+from postmoore.core.cells import DecimalMark
 from postmoore.core.models import AnyCase, InputFile, OneOrMore, Params
 
 Headings = Annotated[tuple[str, ...], OneOrMore]

@@ -9,15 +9,17 @@ from typing import Any
 import openpyxl
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 
-from postmoore.core.delimited import DecimalMark, Row
+from postmoore.core.cells import DecimalMark, Row
 from postmoore.core.errors import DamagedInput, InputError, did_you_mean
+from postmoore.core.ledger import Ledger
 from postmoore.core.units import format_quantity, is_known_unit
 
 MAX_WORKBOOK_BYTES = 2**26  # unpacked
 MAX_CELLS = 2_000_000
 
 
-def read_sheet(path: Path, name: str | None, decimal: DecimalMark | None) -> list[Row]:
+def workbook_rows(path: Path, name: str | None, decimal: DecimalMark | None) -> tuple[list[Row], Ledger]:
+    """Its rows, and the ledger of the sheets."""
     values, formulas = (_open(path, data_only) for data_only in (True, False))
     filled = [sheet.title for sheet in values.worksheets if sheet.sheet_state == "visible" and sheet.max_row > 1]
     if name is None and len(filled) != 1:
@@ -51,7 +53,12 @@ def read_sheet(path: Path, name: str | None, decimal: DecimalMark | None) -> lis
     for span in sheet.merged_cells.ranges:
         for row in rows[span.min_row : span.max_row]:
             row.cells[span.min_col - 1] = rows[span.min_row - 1].cells[span.min_col - 1]
-    return rows
+    sheets = Ledger(path, (each.title for each in values.worksheets if each.max_row > 1), "sheet")
+    for other in values.worksheets:
+        if other.max_row > 1:
+            sheets.leave_out(other.title, "not chosen" if other.sheet_state == "visible" else "hidden")
+    sheets.take(title)
+    return rows, sheets
 
 
 def _open(path: Path, data_only: bool) -> Any:

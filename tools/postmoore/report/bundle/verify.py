@@ -9,7 +9,7 @@ from pathlib import Path
 from postmoore.core.errors import InputError
 from postmoore.core.files import digest_of, sha256_of
 from postmoore.core.output import show
-from postmoore.core.runfolder import Run, read_run
+from postmoore.core.runfolder import EDITED, Run, read_run
 from postmoore.report.bundle.archive import CHECKSUMS, Manifest, files_in
 from postmoore.report.bundle.write import renderer_of
 from postmoore.report.compose import compose
@@ -49,6 +49,7 @@ def check_derivation(folder: Path, manifest: Manifest) -> Derivation:
     except (InputError, OSError) as error:
         return Derivation([f"the results cannot be read: {str(error).replace(f'{folder}/', '')}"])
     problems = [*_wrong_numbers(page, run), *_wrong_inputs(folder, manifest, run)]
+    problems += [EDITED] if EDITED in run.info.warnings else []
     if manifest.renderer != renderer_of(run.info):
         return Derivation(problems, is_complete=False)
     document = compose(run, with_charts=False)

@@ -19,7 +19,8 @@ from postmoore.core.records import Record, read_records, to_lines
 from postmoore.core.runfolder import Run, RunInfo, write_run
 from postmoore.report.bundle.archive import CHECKSUMS, CRATE, MANIFEST, STUDY, Input, Manifest, files_in, pack
 from postmoore.report.bundle.scrub import Scrubber
-from postmoore.report.exports import FILE_NAMES, Exporter
+from postmoore.report.derived import FILE_NAMES
+from postmoore.report.exports import Exporter
 
 MAX_FILE_BYTES = 16 * 2**20
 REPORTS = ("html", "pdf", "md", "csv")
@@ -116,7 +117,7 @@ def _copy_points(
     left_out, is_unchanged, root = {}, True, run.folder.resolve()
     for attempt in dict.fromkeys(f"points/{record.point}/{record.attempt}" for record in records if record.attempt):
         for name, file in files_in(run.folder / attempt).items():
-            if name == "records.jsonl" or not file.resolve().is_relative_to(root):
+            if name in ("records.jsonl", "records.sha256") or not file.resolve().is_relative_to(root):
                 continue  # those records are at the top, and a link must not bring in the user's other files
             original = file.read_bytes() if file.stat().st_size <= most else None
             content = None if original is None or "\n" in name else _scrubbed_file(original, name, scrubber)
@@ -178,11 +179,21 @@ def _places_of_includes(locations: dict[str, str], recorded: dict[str, str]) -> 
     return places
 
 
+def _address_of(citation: str) -> str:
+    """RO-Crate wants a URL for each publication: its own, its DOI's, or else a search for it in Crossref's registry."""
+    if found := re.search(r"https?://[^\s,;]+[^\s,;.]", citation):
+        return found[0]
+    if found := re.search(r"\b10\.\d{4,}/[^\s,;]+[^\s,;.]", citation):
+        return f"https://doi.org/{found[0]}"
+    return f"https://api.crossref.org/works?rows=1&query.bibliographic={quote(citation.rstrip('.'))}"
+
+
 def _crate(run: Run, files: dict[str, Path]) -> dict[str, Any]:
     """RO-Crate 1.1. Its date is that of the last result, so that the same results give the same bytes."""
     started = [str(record.provenance["started"]) for record in run.records if "started" in record.provenance]
     sources = dict.fromkeys(source for info in run.info.experiments.values() for source in info.citations)
-    citations = [{"@id": f"#citation-{n}", "@type": "CreativeWork", "name": text} for n, text in enumerate(sources, 1)]
+    named = {_address_of(text): text for text in sources}
+    citations = [{"@id": address, "@type": "CreativeWork", "name": text} for address, text in named.items()]
     parts: list[dict[str, Any]] = [
         {"@id": quote(name), "@type": "File", "name": name, "contentSize": str(file.stat().st_size)}
         | ({"description": _ABOUT[name]} if name in _ABOUT else {})
