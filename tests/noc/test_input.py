@@ -16,6 +16,7 @@ from postmoore.noc.facet import Noc
 from postmoore.noc.params import WorkloadParams
 from postmoore.noc.trace import read_trace
 from postmoore.noc.workloads import build_workload
+from postmoore.study.direct import _swept
 from support import ROOT, refused_at_once, rows_of, run_here, write
 
 
@@ -178,3 +179,9 @@ def test_set_sweeps_values_between_commas():
     rows = rows_of("noc", "run", "--elements", 4, "--set", "noc.energy.optical_pj_per_bit=0,1,5")
     none, one, five = (row["metrics"]["energy_j"] for row in rows)
     assert five - none == pytest.approx(5 * (one - none), rel=1e-9, abs=0) and one > none
+
+
+@pytest.mark.parametrize("path", ["qpu.t2", "qpu.h_range", "noc.gateways", "host.partition", "host.environment.TLS"])
+def test_set_leaves_the_commas_of_lists_and_free_text(path):
+    assert _swept(path, "1,2", has_flag=False) == ["1,2"]
+    assert _swept("qpu.durations.cz", "20ns, 40ns", has_flag=False) == ["20ns", "40ns"]

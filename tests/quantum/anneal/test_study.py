@@ -3,7 +3,7 @@ import pytest
 from postmoore import Chart, Section
 from postmoore.core.records import Record
 from postmoore.quantum.anneal.sections import emit_section, evolve_section
-from support import ROOT, postmoore, records_in, write
+from support import ROOT, postmoore, records_in, run_here, write
 
 
 def test_the_shipped_study_is_sound():
@@ -41,3 +41,14 @@ def test_the_first_version_of_the_artifacts_is_still_drawn():
     assert [kinds.count(kind) for kind in ("qubit", "chain", "coupling")] == [4, 1, 3]
     # The first even level turns two spins, at 1 GHz each.
     assert [row["ghz"] for row in spectrum.rows[:2]] == [0, 2]
+
+
+def test_a_machine_without_a_result_stays_in_the_comparison(tmp_path):
+    source = {"id": "0", "point": "0", "kind": "anneal.solve", "experiment": "e", "origin": "simulated"}
+    source |= {"params": {"problem": "ring.txt", "input_format": "maxcut"}}
+    records = [Record(**source, target="a"), Record(**source, target="b", status="failed", message="No embedding")]
+    path = write(
+        tmp_path / "records.jsonl", "".join(record.model_dump_json(by_alias=True) + "\n" for record in records)
+    )
+    *_, absent = run_here("anneal.compare", tmp_path, annealing=path)
+    assert (absent.status, absent.params["machine"], absent.message[-12:]) == ("skipped", "b", "No embedding")

@@ -237,7 +237,7 @@ def _readout(stated_s: float | None, timing: Mapping[str, Any]) -> Readout:
     is_logarithmic, half = model == "pwl_log_log", len(points) // 2
     is_sound = all(abs(point) < (20 if is_logarithmic else 1e20) for point in points) and half and not len(points) % 2
     if model not in ("pwl_log_log", "pwl_linear") or not is_sound or sorted(points[:half]) != list(points[:half]):
-        raise InputError(f"has a readout model that is not understood: {model}", fix="State `anneal_readout_time`.")
+        raise ValueError(f"its readout model ({model}) is damaged or unknown, so state `anneal_readout_time`")
     settling_s = float(timing.get("default_readout_thermalization") or 0) / 1e6
     return Readout(points[:half], points[half:], is_logarithmic, settling_s)
 

@@ -24,7 +24,7 @@ def load(text: str, ledger: Ledger, doubts: list[str]) -> QuantumCircuit:
     return circuit
 
 
-class _Converter(ConvertVisitor):  # type: ignore[misc]
+class _Converter(ConvertVisitor):
     def __init__(self, ledger: Ledger, doubts: list[str]) -> None:
         super().__init__()
         self.ledger, self.doubts = ledger, doubts
@@ -32,12 +32,11 @@ class _Converter(ConvertVisitor):  # type: ignore[misc]
     def visit(self, node: Any, context: Any = None) -> Any:
         if isinstance(node, ast.Statement):
             for annotation in node.annotations:
-                self.ledger.leave_out(annotation.span.start_line, "an annotation")
+                self.ledger.leave_out(_line(annotation), "an annotation")
             node.annotations = []
             if isinstance(node, ast.QuantumGateDefinition):
                 _number_parameters(node)
-            is_controlled = isinstance(node, ast.QuantumGate) and any(m.modifier in _CONTROLS for m in node.modifiers)
-            if is_controlled and node.name.name in ("U", "u2", "u3"):
+            elif isinstance(node, ast.QuantumGate) and node.name.name in ("U", "u2", "u3") and _is_controlled(node):
                 self._doubt(node, f"a control shows the phase of {node.name.name}, and Qiskit's is taken")
             resolve = ValueResolver(context, strict=False).resolve
             _rewrite_parts(node, lambda part: self._corrected(part, resolve))
@@ -45,7 +44,7 @@ class _Converter(ConvertVisitor):  # type: ignore[misc]
 
     def _doubt(self, node: Any, text: str) -> None:
         if not any(doubt.endswith(text) for doubt in self.doubts):
-            self.doubts.append(f"line {node.span.start_line}: {text}")
+            self.doubts.append(f"line {_line(node)}: {text}")
 
     def _corrected(self, node: Any, resolve: Callable[[Any], Any]) -> Any:
         if isinstance(node, ast.IndexExpression):
@@ -66,6 +65,14 @@ class _Converter(ConvertVisitor):  # type: ignore[misc]
                 if above % below:
                     self._doubt(node, "a division of integers drops its fraction, so 1/2 is 0: write 1.0/2 to keep it")
         return node
+
+
+def _line(node: Any) -> int:
+    return int(node.span.start_line)
+
+
+def _is_controlled(call: ast.QuantumGate) -> bool:
+    return any(modifier.modifier in _CONTROLS for modifier in call.modifiers)
 
 
 def _rewrite_parts(node: Any, rewrite: Callable[[Any], Any]) -> None:
@@ -114,7 +121,8 @@ def _listed(index: Any, register: Any, resolve: Callable[[Any], Any]) -> Any:
     if not (isinstance(index, list) and len(index) == 1 and isinstance(span := index[0], ast.RangeDefinition)):
         return index
     bits, kind = resolve(register)
-    start, step, end = given = [part and resolve(part)[0] for part in (span.start, span.step, span.end)]
+    given: list[Any] = [part and resolve(part)[0] for part in (span.start, span.step, span.end)]
+    start, step, end = given
     if not isinstance(kind, types.QubitArray | types.BitArray) or not all(isinstance(n, int | None) for n in given):
         raise_from_node(span, "a range needs a register and constant integers")
     if step == 0:
@@ -137,4 +145,4 @@ def _power(node: Any, base: Any, exponent: Any) -> Any:
     except (OverflowError, ValueError):
         raise_from_node(node, "this power is no finite real number")
     is_whole = isinstance(base, int) and isinstance(exponent, int) and exponent >= 0
-    return ast.IntegerLiteral(base**exponent) if is_whole else ast.FloatLiteral(value)
+    return ast.IntegerLiteral(int(base**exponent)) if is_whole else ast.FloatLiteral(value)
