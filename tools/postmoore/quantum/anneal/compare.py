@@ -104,7 +104,7 @@ def section(results: Section) -> Iterator[Block]:
     )
     for title, metric in (("Qubits", "qubits"), ("Instructions", "instruction_bytes"), ("Answers", "cut_share")):
         if drawn := [record for record in records if metric in record.metrics]:
-            yield _bars(title, metric, drawn)
+            yield _bars(title, metric, drawn, list(dict.fromkeys(map(_series, records))))
     yield _table("Size and answers", records, ("approach", "qubits", "instruction_bytes", "cut_share", "fault_free"))
     times = ("approach", "device_read_time_s", "device_programming_time_s", "classical_read_time_s")
     note = (
@@ -123,17 +123,25 @@ def _table(title: str, records: Sequence[Record], names: Sequence[str], note: st
     return Table(title, ["instance", "machine", *names], rows, note)
 
 
-def _bars(title: str, metric: str, records: Sequence[Record]) -> Chart:
+def _series(record: Record) -> str:
+    return f"{record.get('machine')}: {record.get('approach')}"
+
+
+def _bars(title: str, metric: str, records: Sequence[Record], every_series: list[str]) -> Chart:
+    """A series keeps its colour from chart to chart."""
     legend = {"orient": "bottom", "direction": "vertical", "labelLimit": 520}
-    rows = [
-        {"instance": r.get("instance"), "series": f"{r.get('machine')}: {r.get('approach')}", metric: r.metrics[metric]}
-        for r in records
-    ]
+    rows = [{"instance": r.get("instance"), "series": _series(r), metric: r.metrics[metric]} for r in records]
     encoding = {
         "y": {"field": "instance", "type": "nominal", "sort": None, "title": None},
         "yOffset": {"field": "series", "type": "nominal", "sort": None},
         "x": {"field": metric, "type": "quantitative"},
-        "color": {"field": "series", "type": "nominal", "sort": None, "title": None, "legend": legend},
+        "color": {
+            "field": "series",
+            "type": "nominal",
+            "scale": {"domain": every_series},
+            "title": None,
+            "legend": legend,
+        },
     }
     return Chart(title, {"mark": "bar", "height": 230, "encoding": encoding}, records, rows)
 
