@@ -108,7 +108,7 @@ def test_a_command_in_its_own_image_is_measured_inside_on_every_node(tmp_path):
     write(
         tmp_path / "study.yaml",
         """
-        targets: {old: {host: {partition: old}}}
+        targets: {old: {host: {partition: old, environment: {LD_LIBRARY_PATH: /opt/own}}}}
         experiments:
           busy:
             kind: command
@@ -119,6 +119,7 @@ def test_a_command_in_its_own_image_is_measured_inside_on_every_node(tmp_path):
             sanity: singularity
             samples: 1
           idle: {kind: command, targets: old, image: own.sif, run: 'true'}
+          path: {kind: command, targets: old, image: own.sif, run: [sh, -c, 'echo $LD_LIBRARY_PATH'], sanity: /opt/own}
         """,
     )
     programs = [f"/bin/{name}" for name in ("sh", "ls", "dd", "sha256sum", "true")]
@@ -128,7 +129,8 @@ def test_a_command_in_its_own_image_is_measured_inside_on_every_node(tmp_path):
     output_of("apptainer", "build", tmp_path / "own.sif", root)
     allocation = ["salloc", "--partition=old", "--nodes=2", "--exclusive"]
     subprocess.run([*allocation, BIN / "postmoore", "run", "-o", "out"], cwd=tmp_path, check=True)
-    busy, idle = read_run(tmp_path / "out").records
+    busy, idle, path = read_run(tmp_path / "out").records
+    assert path.status == "ok"
     assert busy.provenance["image"] == digest_of(tmp_path / "own.sif")
     assert (busy.labels["nodes_used"], busy.metrics["cpu_s"] > 0.1) == (2, True)
     assert 100 * 2**20 < busy.metrics["peak_memory_bytes"] < 120 * 2**20

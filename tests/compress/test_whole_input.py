@@ -189,5 +189,8 @@ def test_names_that_are_not_utf8(tmp_path):
     path.parent.mkdir()
     written = seen_by_its_library(write_weather(tmp_path / "a.nc"))
     (tmp_path / "a.nc").rename(path)
-    assert [row.status for row in evaluated(path)] == ["ok", "ok"]
+    with pytest.raises(InputError, match=r"gr\\xfcn\.nc' is not UTF-8"):
+        evaluated(path)
+    (tmp_path / "link.nc").symlink_to(path)
+    assert [row.status for row in evaluated(tmp_path / "link.nc")] == ["ok", "ok"]
     assert seen_by_its_library(round_trip(path).rename(tmp_path / "back.nc")) == written

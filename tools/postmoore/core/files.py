@@ -56,12 +56,19 @@ def _split_base(name: object) -> tuple[Path, str, str]:
     return base, "", text
 
 
+def _recordable(path: Path) -> Path:
+    """Records are JSON, which holds only text."""
+    if (name := os.fsencode(path).decode(errors="backslashreplace")) != str(path):
+        raise InputError(f"the name '{name}' is not UTF-8", fix="Rename it, or give a link to it.")
+    return path
+
+
 def locate_input(name: object) -> Path:
     """The absolute path of an existing file or folder, relative to the YAML file that names it, if any."""
     if not isinstance(name, str | Path) or not str(name):
         raise InputError("expected the name of a file")
     base, _, rest = _split_base(name)
-    path = base / rest
+    path = _recordable(base / rest)
     if not exists(path):
         if os.path.islink(path):  # noqa: PTH114 (Path's raises for a name that is too long)
             raise InputError(f"'{name}' is a link to {path.readlink()}, which does not exist")
@@ -89,7 +96,7 @@ def locate_output(name: object) -> str:
     if not isinstance(name, str | Path) or not str(name) or str(name).startswith(PACKAGE_PREFIX):
         raise InputError("expected the name of a file or folder to write")
     base, _, rest = _split_base(name)
-    return str(base / rest)
+    return str(_recordable(base / rest))
 
 
 def expand_inputs(pattern: object) -> dict[str, Path]:
