@@ -83,4 +83,4 @@ pins: | $(BIN)/uv
 
 # After a change of an experiment's parameters or metrics, or of a facet.
 reference: setup
-	$(BIN)/python -m postmoore.study.reference docs/reference
+	$(BIN)/python -m postmoore.study.commands.reference docs/reference

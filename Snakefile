@@ -2,7 +2,7 @@
 
 from snakemake.utils import min_version
 
-from postmoore.study.engine import StudyRun
+from postmoore.study.execute.workflow import StudyRun
 
 min_version("9.27")
 

@@ -13,13 +13,13 @@ from dwave.cloud.testing.mocks import structured_solver_data
 from pairs import Ratio, print_figures, speedup
 
 from postmoore.core.targets import TargetLibrary
-from postmoore.quantum.anneal import isa
-from postmoore.quantum.anneal.chip import chip_of
-from postmoore.quantum.anneal.embedding import embed
-from postmoore.quantum.anneal.generators import generate
-from postmoore.quantum.anneal.program import compile_program
-from postmoore.quantum.anneal.readers import read_problem
-from postmoore.quantum.anneal.stream import encode
+from postmoore.quantum.anneal.chip.embedding import embed
+from postmoore.quantum.anneal.chip.graph import chip_of
+from postmoore.quantum.anneal.stream import isa
+from postmoore.quantum.anneal.stream.program import compile_program
+from postmoore.quantum.anneal.stream.words import encode
+from postmoore.quantum.problems.generators import generate
+from postmoore.quantum.problems.readers import read_problem
 
 
 def figure(found: Ratio) -> str:

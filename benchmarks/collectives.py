@@ -12,8 +12,8 @@ from pathlib import Path
 
 from pairs import lacks_peer, print_figures, ratio
 
-from postmoore.collectives.run import run
-from postmoore.collectives.run_experiment import RunParams
+from postmoore.collectives.run.experiment import RunParams
+from postmoore.collectives.run.run import run
 from postmoore.core.context import Context
 from postmoore.core.facets import Host
 from postmoore.core.targets import build_target

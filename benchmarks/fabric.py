@@ -5,17 +5,17 @@ from pathlib import Path
 
 from pairs import lacks_peer, print_figures, seconds
 
-from postmoore.collectives.fabric import paper
-from postmoore.collectives.fabric.facet import Fabric
-from postmoore.collectives.fabric.fit import fit
-from postmoore.collectives.fabric.fit_experiment import FitParams
-from postmoore.collectives.fabric.model import predict
-from postmoore.collectives.fabric.model_experiment import ModelParams
-from postmoore.collectives.fabric.observations import gather
-from postmoore.collectives.import_experiment import ImportParams
-from postmoore.collectives.importing import results_of
+from postmoore.collectives.fit.experiment import FitParams
+from postmoore.collectives.fit.observations import gather
+from postmoore.collectives.fit.run import fit
+from postmoore.collectives.import_.experiment import ImportParams
+from postmoore.collectives.import_.run import results_of
+from postmoore.collectives.model.experiment import ModelParams
+from postmoore.collectives.model.run import predict
+from postmoore.collectives.paper import experiment as paper
 from postmoore.core.records import Record
 from postmoore.core.targets import TargetLibrary
+from postmoore.models.fabric.facet import Fabric
 
 FOLDER = Path(__file__).parent.parent.parent / "shared" / "data" / "collective-logs"
 # Every allreduce log there with at least four sizes, and what it leaves out. The OSU logs' ranks are assumed.

@@ -12,13 +12,13 @@ from pairs import print_figures
 from postmoore.core.context import Context
 from postmoore.core.files import write_text
 from postmoore.core.targets import build_target
-from postmoore.noc import fast
+from postmoore.noc.engines import fast
+from postmoore.noc.engines.sst import Sst
 from postmoore.noc.facet import Noc
-from postmoore.noc.paper import REFERENCE, claims
+from postmoore.noc.paper.run import REFERENCE, claims
 from postmoore.noc.params import WorkloadParams
-from postmoore.noc.run import metrics_of
-from postmoore.noc.sst import Sst
-from postmoore.noc.workloads import build_workload
+from postmoore.noc.run.run import metrics_of
+from postmoore.noc.traffic.workloads import build_workload
 
 # Each metric's name in the table, and its target.
 COMPARED = {

@@ -11,7 +11,7 @@ from noc_points import point
 from pairs import print_figures, seconds, speedup
 
 from postmoore.core.provenance import usable_cores
-from postmoore.noc import fast
+from postmoore.noc.engines import fast
 
 
 def large_mesh(requests):

@@ -9,8 +9,8 @@ from noc_accuracy import case_of, sst_in
 from noc_points import WORDS, point
 from pairs import lacks_peer, print_figures, speedup
 
-from postmoore.noc import fast
-from postmoore.noc.sst_model import write_model
+from postmoore.noc.engines import fast
+from postmoore.noc.engines.sst_model import write_model
 
 AGAINST_SST = {
     "Times faster than SST, at the paper's point": point(12, "tdm"),

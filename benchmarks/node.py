@@ -12,7 +12,7 @@ from pathlib import Path
 from pairs import lacks_peer, print_figures, ratio
 
 from postmoore import _native
-from postmoore.node.storage_ranks import Job, Rank
+from postmoore.node.storage.ranks import Job, Rank
 from postmoore.node.topology import allowed_cpus, spread
 
 LENGTH, ROUNDS, SIZE, BLOCK = 2**24, 5, 2**28, 2**22

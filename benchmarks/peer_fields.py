@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from pairs import lacks_peer
 
-from postmoore.compress.field import Array
+from postmoore.compress.arrays.field import Array
+from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.readers import open_fields, select
-from postmoore.compress.source import ReadOptions
 
 _FOLDER = Path(__file__).parent.parent.parent / "shared" / "data" / "fields"
 

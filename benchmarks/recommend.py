@@ -10,11 +10,11 @@ import xarray
 from pairs import print_figures
 from peer_fields import fields_folder
 
-from postmoore.compress.archive.apply import apply_file
+from postmoore.compress.apply.one_file import apply_file
 from postmoore.compress.archive.listing import array_files
 from postmoore.compress.archive.plan import Plan, codecs_for, read_plan
+from postmoore.compress.forecast.sizes import forecast
 from postmoore.compress.recommend.experiment import RecommendParams
-from postmoore.compress.recommend.forecast import forecast
 from postmoore.compress.recommend.ladders import ladders
 from postmoore.compress.recommend.run import recommend
 from postmoore.compress.recommend.sample import catalogue, samples

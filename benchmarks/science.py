@@ -11,13 +11,13 @@ from scipy.cluster.vq import kmeans2
 from skimage.metrics import structural_similarity
 
 from postmoore._native import planes
+from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.planes.levels import join_values, split_values, widths_of
 from postmoore.compress.readers import open_fields
 from postmoore.compress.science.analyses import analyse
 from postmoore.compress.science.criteria import TESTS, Thresholds
 from postmoore.compress.science.steps import timeline_of
 from postmoore.compress.science.verdicts import Steps
-from postmoore.compress.source import ReadOptions
 
 warnings.simplefilter("ignore")
 

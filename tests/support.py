@@ -113,7 +113,7 @@ def is_gone(pid):
 
 
 def array_field(values, dimensions, **attributes):
-    from postmoore.compress.field import Field
+    from postmoore.compress.arrays.field import Field
 
     return Field(Path("memory"), "v", tuple(dimensions), values.shape, values.dtype, values.__getitem__, attributes)
 

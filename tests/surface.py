@@ -12,8 +12,8 @@ from postmoore.cli import main
 from postmoore.core import registry
 from postmoore.core.models import choices_of, keys_of, type_parts
 from postmoore.core.targets import About
-from postmoore.study.require import RequirementKeys
-from postmoore.study.studyfile import EntryKeys, StudyKeys
+from postmoore.study.spec.require import RequirementKeys
+from postmoore.study.spec.studyfile import EntryKeys, StudyKeys
 
 
 def commands(command, name):

@@ -13,8 +13,8 @@ from click.testing import CliRunner
 
 import postmoore as package
 from postmoore.cli import main
-from postmoore.study.expand import expand
-from postmoore.study.studyfile import read_study
+from postmoore.study.plan.expand import expand
+from postmoore.study.spec.studyfile import read_study
 from support import ROOT, postmoore, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

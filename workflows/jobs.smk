@@ -24,4 +24,4 @@ for job in study.saved.rules:
             python=job.python,
             job=f"{job.stem}.json",
         shell:
-            "exec {params.python:q} -P -m postmoore.study.runner {params.job:q} 2> {log:q}"
+            "exec {params.python:q} -P -m postmoore.study.execute.runner {params.job:q} 2> {log:q}"

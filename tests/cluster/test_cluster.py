@@ -18,7 +18,7 @@ import yaml
 
 from postmoore.core.files import digest_of
 from postmoore.core.runfolder import read_run
-from postmoore.study.deploy import image_name
+from postmoore.study.site.deploy import image_name
 from support import BIN, ROOT, environment, postmoore, records_in, rows_of, wait_until, write, write_weather
 
 IMAGES = Path(os.environ.get("POSTMOORE_IMAGES", ""))
@@ -276,7 +276,7 @@ def slowed(node):
             for process in psutil.process_iter():
                 with suppress(psutil.Error):
                     if (
-                        "postmoore.study.worker" in process.cmdline()
+                        "postmoore.study.execute.worker" in process.cmdline()
                         and process.environ().get("SLURMD_NODENAME") == node
                     ):
                         victims.append(process)

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fuzzing import fuzz
-from postmoore.collectives.import_experiment import ImportParams
-from postmoore.collectives.importing import results_of
+from postmoore.collectives.import_.experiment import ImportParams
+from postmoore.collectives.import_.run import results_of
 from postmoore.core.errors import DamagedInput
 from support import postmoore, rows_of, shared, sources, write
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from postmoore.collectives.family import MATCH
-from postmoore.collectives.import_experiment import ImportParams
-from postmoore.collectives.importing import results_of
+from postmoore.collectives.import_.experiment import ImportParams
+from postmoore.collectives.import_.run import results_of
 from postmoore.collectives.logs import read_log
 from support import write
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from postmoore.collectives import links
-from postmoore.collectives.job import PairTest
+from postmoore.collectives.ranks import links
+from postmoore.collectives.ranks.job import PairTest
 from postmoore.core.errors import RunError
 from support import postmoore, records_in, write
 

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from postmoore.collectives import elements
 from postmoore.collectives.family import bus_bandwidth, parse_sizes
-from postmoore.collectives.job import Benchmark
-from postmoore.collectives.run_experiment import RunParams
+from postmoore.collectives.ranks import elements
+from postmoore.collectives.ranks.job import Benchmark
+from postmoore.collectives.run.experiment import RunParams
 from postmoore.core.errors import InputError, RunError, Unavailable
 from postmoore.core.facets import Host
 from postmoore.core.launch import Resources
@@ -45,7 +45,7 @@ def test_allreduce(perform, each_mpi):
 EVERY_WORKLOAD = """
 import itertools, sys
 from mpi4py import MPI
-from postmoore.collectives.job import Benchmark
+from postmoore.collectives.ranks.job import Benchmark
 from postmoore.collectives.ranks import layouts, workloads
 
 comm, done = MPI.COMM_WORLD, 0

@@ -2,8 +2,8 @@
 
 import pytest
 
-from postmoore.collectives.evidence import read_evidence
-from postmoore.collectives.sharp import Request
+from postmoore.collectives.sharp.evidence import read_evidence
+from postmoore.collectives.sharp.request import Request
 
 ASKED = "[a:0:1 - context.c:589] INFO job (ID: 2) resource request quota: ( osts:0 user_data_per_ost:0 max_groups:0)\n"
 TREE = "[a:0:1 - context.c:759] INFO tree_info: type:LLT tree idx:0 quota: ( osts:64 user_data_per_ost:256 max_qps:1)\n"

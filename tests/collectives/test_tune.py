@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from postmoore.collectives import tune
-from postmoore.collectives.job import Benchmark, Job
 from postmoore.collectives.launcher import Launcher
-from postmoore.collectives.tune import verdict_on
-from postmoore.collectives.tuners import Mpich, OpenMpi, rules_from
+from postmoore.collectives.ranks.job import Benchmark, Job
+from postmoore.collectives.tune import run as tune
+from postmoore.collectives.tune.run import verdict_on
+from postmoore.collectives.tune.tuners import Mpich, OpenMpi, rules_from
 from support import postmoore, records_in, write
 
 

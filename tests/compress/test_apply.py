@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from postmoore.compress.archive import apply
+from postmoore.compress.apply import one_file as apply
 from postmoore.compress.archive import write as writing
 from postmoore.compress.archive.listing import disk_bytes
 from postmoore.compress.archive.plan import Entry, Plan, plan_text, read_plan

@@ -12,13 +12,13 @@ import pytest
 
 from fuzzing import fuzz
 from postmoore import pack, read_planes, unpack, write_planes
-from postmoore.compress.archive import manifest
+from postmoore.compress.apply import manifest
 from postmoore.compress.archive.plan import read_plan
+from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.packed.files import unpack_file
 from postmoore.compress.packed.frames import FrameReader, FrameWriter
 from postmoore.compress.packed.select import read_speeds
 from postmoore.compress.readers import open_fields
-from postmoore.compress.source import ReadOptions
 from postmoore.core.errors import InputError
 from support import BIN, ROOT, as_ordinary_user, refused_at_once, run_here, write, write_weather
 

@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
+from postmoore.compress.arrays.compare import compare, survey
+from postmoore.compress.arrays.field import Slab
+from postmoore.compress.arrays.quality import Quality
 from postmoore.compress.codecs import bitround
 from postmoore.compress.codecs.contract import Bounds, Setup
-from postmoore.compress.compare import compare, survey
-from postmoore.compress.field import Slab
-from postmoore.compress.quality import Quality
-from postmoore.compress.trial import run_trial
+from postmoore.compress.eval.trial import run_trial
 from postmoore.core.errors import RunError
 from support import postmoore, records_in, rows_of, run_here, shared, sources, write
 

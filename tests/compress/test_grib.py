@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.packed.api import PackOptions
 from postmoore.compress.packed.files import pack_file, unpack_file
 from postmoore.compress.readers import open_fields
-from postmoore.compress.source import ReadOptions
 from support import run_here
 
 RAIN = {"centre": 7, "productDefinitionTemplateNumber": 8, "parameterCategory": 1, "parameterNumber": 8}

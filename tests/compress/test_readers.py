@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from postmoore.compress.field import Field
+from postmoore.compress.arrays.field import Field
+from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.readers import open_fields, select
-from postmoore.compress.source import ReadOptions
 from postmoore.core.errors import DamagedInput, InputError
 from support import shared
 

@@ -6,12 +6,12 @@ from scipy import signal, stats
 from scipy.cluster.vq import kmeans2
 from skimage.metrics import structural_similarity
 
+from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.readers import open_fields
 from postmoore.compress.science.analyses import analyse, first_centres
 from postmoore.compress.science.criteria import TESTS, Thresholds
 from postmoore.compress.science.steps import timeline_of
 from postmoore.compress.science.verdicts import Steps, Verdicts, ks_p_value
-from postmoore.compress.source import ReadOptions
 from support import array_field, rows_of, shared
 
 

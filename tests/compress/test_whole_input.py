@@ -14,10 +14,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
+from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.packed.api import PackOptions
 from postmoore.compress.packed.files import pack_file, unpack_file
 from postmoore.compress.readers import detect_format, open_fields
-from postmoore.compress.source import ReadOptions
 from postmoore.core.errors import DamagedInput, InputError
 from support import array_field, run_here, write_weather
 

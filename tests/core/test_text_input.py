@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from postmoore.core.delimited import read_delimited
 from postmoore.core.errors import InputError
 from postmoore.core.files import locate_input
+from postmoore.core.tables.delimited import read_delimited
 from postmoore.core.text import read_text
 from postmoore.core.yamlfile import read_yaml
 

@@ -8,15 +8,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.packed.api import PackOptions
 from postmoore.compress.packed.files import pack_file, unpack_file
-from postmoore.compress.source import ReadOptions
-from postmoore.core.delimited import read_delimited
 from postmoore.core.errors import InputError
 from postmoore.core.models import validate
-from postmoore.external.table.experiment import check_targets
-from postmoore.external.table.params import ImportParams
-from postmoore.external.table.reader import read_table
+from postmoore.core.tables.delimited import read_delimited
+from postmoore.external.import_.experiment import check_targets
+from postmoore.external.import_.params import ImportParams
+from postmoore.external.import_.reader import read_table
 from support import BIN, postmoore, refused_at_once, rows_of, write
 
 

@@ -14,7 +14,7 @@ from postmoore.external.command.experiment import specialise
 from postmoore.external.command.params import CommandParams, Reading
 from postmoore.external.command.scaling import add_scaling
 from postmoore.external.command.usage import Usage, install_meter, metrics_of, take_usage
-from postmoore.study.axes import as_typed
+from postmoore.study.spec.axes import as_typed
 from runs import record
 from support import (
     BIN,

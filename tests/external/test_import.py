@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from postmoore.core.errors import InputError
 from postmoore.core.models import validate
-from postmoore.external.table.params import ImportParams
-from postmoore.external.table.reader import read_table
+from postmoore.external.import_.params import ImportParams
+from postmoore.external.import_.reader import read_table
 from support import environment, postmoore, records_in, rows_of, shown_in, write
 
 RIGHT = [

@@ -4,12 +4,12 @@ import pytest
 import yaml
 
 from postmoore.core.provenance import usable_cores
-from postmoore.noc import fast
+from postmoore.noc.engines import fast
 from postmoore.noc.facet import Noc
-from postmoore.noc.maps import load_maps
 from postmoore.noc.params import WorkloadParams
-from postmoore.noc.run import details_of
-from postmoore.noc.workloads import build_workload
+from postmoore.noc.run.maps import load_maps
+from postmoore.noc.run.run import details_of
+from postmoore.noc.traffic.workloads import build_workload
 from support import ROOT, postmoore, records_in, rows_of, write
 
 

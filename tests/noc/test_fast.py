@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from postmoore.noc import fast
+from postmoore.noc.engines import fast
 from postmoore.noc.facet import POLICIES, Noc
-from postmoore.noc.paper import REFERENCE
+from postmoore.noc.paper.run import REFERENCE
 from postmoore.noc.params import WorkloadParams
-from postmoore.noc.run import metrics_of
-from postmoore.noc.workloads import build_workload
+from postmoore.noc.run.run import metrics_of
+from postmoore.noc.traffic.workloads import build_workload
 
 LINES = 21 * 3 * 352
 FIXED = {"switch.policy": "fixed"}

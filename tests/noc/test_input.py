@@ -10,13 +10,13 @@ from fuzzing import fuzz
 from postmoore.core.errors import InputError, RunError
 from postmoore.core.ledger import Ledger
 from postmoore.core.targets import TargetLibrary
-from postmoore.noc import fast
-from postmoore.noc.engines import warning_about
+from postmoore.noc.engines import fast
+from postmoore.noc.engines.choice import warning_about
 from postmoore.noc.facet import Noc
 from postmoore.noc.params import WorkloadParams
-from postmoore.noc.trace import read_trace
-from postmoore.noc.workloads import build_workload
-from postmoore.study.direct import _swept
+from postmoore.noc.traffic.trace import read_trace
+from postmoore.noc.traffic.workloads import build_workload
+from postmoore.study.commands.direct import _swept
 from support import ROOT, refused_at_once, rows_of, run_here, write
 
 

@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from postmoore.noc import fast
+from postmoore.noc.engines import fast
 from postmoore.noc.facet import Noc
-from postmoore.noc.paper import claims
+from postmoore.noc.paper.run import claims
 from postmoore.noc.params import WorkloadParams
-from postmoore.noc.search import Trials, best_turn, least_bandwidth
-from postmoore.noc.workloads import build_workload
+from postmoore.noc.search.run import Trials, best_turn, least_bandwidth
+from postmoore.noc.traffic.workloads import build_workload
 from support import rows_of
 
 

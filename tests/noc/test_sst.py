@@ -9,14 +9,14 @@ import pytest
 from postmoore.core.context import Context
 from postmoore.core.errors import RunError
 from postmoore.core.targets import build_target
-from postmoore.noc import fast
+from postmoore.noc.engines import fast
+from postmoore.noc.engines.sst import Sst
+from postmoore.noc.engines.sst_model import read_counts, write_model
 from postmoore.noc.facet import Noc
-from postmoore.noc.paper import REFERENCE
+from postmoore.noc.paper.run import REFERENCE
 from postmoore.noc.params import WorkloadParams
-from postmoore.noc.run import metrics_of
-from postmoore.noc.sst import Sst
-from postmoore.noc.sst_model import read_counts, write_model
-from postmoore.noc.workloads import build_workload
+from postmoore.noc.run.run import metrics_of
+from postmoore.noc.traffic.workloads import build_workload
 from support import postmoore, rows_of, write
 
 needs_sst = pytest.mark.skipif(not shutil.which("sst"), reason="SST is not on the PATH")

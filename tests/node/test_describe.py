@@ -2,7 +2,7 @@ import json
 import os
 import subprocess
 
-from postmoore.node.describe import find_gpus, network_devices
+from postmoore.node.describe.run import find_gpus, network_devices
 from postmoore.node.limits import read_limits
 from postmoore.node.topology import read_caches, read_cpus, spread
 from support import write

@@ -9,10 +9,10 @@ from postmoore.core.errors import InputError
 from postmoore.core.facets import Host
 from postmoore.core.records import to_lines
 from postmoore.core.targets import build_target
-from postmoore.node.affinity import assess as assess_masks
-from postmoore.node.noise import assess as assess_noise
+from postmoore.node.affinity.run import assess as assess_masks
+from postmoore.node.noise.run import assess as assess_noise
 from postmoore.node.topology import Cpu, allowed_cpus
-from postmoore.report.compose import compose
+from postmoore.report.compose.parts import compose
 from runs import record, run_of
 from support import postmoore, records_in, write
 

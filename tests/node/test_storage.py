@@ -9,9 +9,9 @@ import pytest
 
 from postmoore.core.errors import InputError
 from postmoore.core.records import Result
-from postmoore.node.checkpoints import best_interval, overhead
-from postmoore.node.storage import score_stragglers
-from postmoore.node.storage_ranks import cached_share
+from postmoore.node.storage.checkpoints import best_interval, overhead
+from postmoore.node.storage.ranks import cached_share
+from postmoore.node.storage.run import score_stragglers
 from support import BIN, wait_until, write
 
 QUICK = {"size": "1MiB", "transfer_size": "768KiB", "samples": 3}
@@ -61,7 +61,7 @@ def test_a_killed_rank_leaves_no_file(tmp_path):
     with subprocess.Popen([BIN / "postmoore", "node", "storage", *options], stdout=subprocess.DEVNULL) as run:
         wait_until(lambda: any(tmp_path.iterdir()))
         children = psutil.Process(run.pid).children(recursive=True)
-        (rank,) = (child for child in children if "postmoore.node.storage_ranks" in child.cmdline())
+        (rank,) = (child for child in children if "postmoore.node.storage.ranks" in child.cmdline())
         while True:  # until it is caught with a file
             rank.suspend()
             wait_until(lambda: rank.status() == psutil.STATUS_STOPPED)

@@ -7,10 +7,10 @@ import zipfile
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from postmoore.core.judging.requirements import judge, judge_each
 from postmoore.core.runfolder import Requirement
-from postmoore.report.comparison import compare_targets
-from postmoore.report.diff import changes
-from postmoore.report.requirements import judge, judge_each
+from postmoore.report.compare.diff import changes
+from postmoore.report.compare.targets import compare_targets
 from runs import record, run_of
 from support import postmoore, records_in, write
 

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from postmoore.core.judging.estimates import difference, judged_together
 from postmoore.core.records import Metric
 from postmoore.core.runfolder import read_run
-from postmoore.report.compose import compose
-from postmoore.report.diff import changes
-from postmoore.report.estimates import difference, judged_together
-from postmoore.report.summary import render_summary
+from postmoore.report.compare.diff import changes
+from postmoore.report.compose.parts import compose
+from postmoore.report.formats.summary import render_summary
 from runs import LATENCY, jobs, record, run_of
 from support import postmoore, rows_of
 

@@ -14,7 +14,7 @@ import pypdf
 import pytest
 
 import postmoore as package
-from postmoore.report.exports import Exporter
+from postmoore.report.formats.exports import Exporter
 from runs import record, run_of
 from support import BIN, environment, postmoore, records_in, write
 

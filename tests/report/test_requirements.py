@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from postmoore.core.judging.requirements import judge
 from postmoore.core.runfolder import Requirement
 from postmoore.core.statistics import quantile_interval
-from postmoore.report.requirements import judge
 from runs import jobs, record, run_of
 
 

@@ -7,9 +7,9 @@ import jsonschema
 import pytest
 import yaml
 
-from postmoore.study.reference import pages
-from postmoore.study.schema import study_schema
-from postmoore.study.studyfile import SHIPPED, shipped_studies
+from postmoore.study.commands.reference import pages
+from postmoore.study.spec.schema import study_schema
+from postmoore.study.spec.studyfile import SHIPPED, shipped_studies
 from support import ROOT, postmoore, records_in, rows_of, write
 
 
@@ -82,7 +82,7 @@ def modules_after(code):
 def test_help_and_experiment_definitions_import_nothing_heavy():
     loaded = modules_after("from postmoore.cli import main\nmain(['--help'], standalone_mode=False)")
     assert not loaded & {"numpy", "pydantic", "rich", "snakemake"}
-    loaded = modules_after("from postmoore.study.schema import study_schema\nstudy_schema()")
+    loaded = modules_after("from postmoore.study.spec.schema import study_schema\nstudy_schema()")
     assert not loaded & {"scipy", "pandas", "netCDF4", "h5py", "qiskit", "qutip", "dimod", "mpi4py"}
 
 

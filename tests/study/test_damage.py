@@ -7,17 +7,17 @@ import pytest
 import xlsxwriter
 
 from fuzzing import fuzz
-from postmoore.core.delimited import read_delimited
 from postmoore.core.models import validate
 from postmoore.core.runfolder import read_run
+from postmoore.core.tables.delimited import read_delimited
 from postmoore.core.targets import TargetLibrary
-from postmoore.external.table.params import ImportParams
-from postmoore.external.table.reader import read_table
-from postmoore.report.compose import compose
+from postmoore.external.import_.params import ImportParams
+from postmoore.external.import_.reader import read_table
+from postmoore.report.compose.parts import compose
 from postmoore.report.opening import opened
-from postmoore.study.describe import describe_run
-from postmoore.study.expand import expand
-from postmoore.study.studyfile import read_study
+from postmoore.study.plan.describe import describe_run
+from postmoore.study.plan.expand import expand
+from postmoore.study.spec.studyfile import read_study
 from support import ROOT, refused_at_once, write
 
 GOLDEN = ROOT / "tests/golden"

@@ -1,9 +1,9 @@
 import pytest
 
 from postmoore.core.errors import InputError
-from postmoore.study.describe import describe_run
-from postmoore.study.expand import expand
-from postmoore.study.studyfile import read_study
+from postmoore.study.plan.describe import describe_run
+from postmoore.study.plan.expand import expand
+from postmoore.study.spec.studyfile import read_study
 from support import write
 
 

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from postmoore.core.facets import Host
 from postmoore.core.launch import launch
-from postmoore.study.images import build
+from postmoore.study.commands.images import build
 from support import ROOT, write
 
 

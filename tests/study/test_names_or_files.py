@@ -2,7 +2,7 @@ from pathlib import Path
 
 from postmoore.core.models import Params
 from postmoore.core.options import values_from
-from postmoore.study.axes import Files, _values
+from postmoore.study.spec.axes import Files, _values
 
 
 class Either(Params):

@@ -8,8 +8,8 @@ from postmoore.core.errors import InputError
 from postmoore.core.facets import Host
 from postmoore.core.launch import Resources
 from postmoore.core.models import validate
-from postmoore.study.deploy import read_lock
-from postmoore.study.slurm import plugin_resources
+from postmoore.study.site.deploy import read_lock
+from postmoore.study.site.slurm import plugin_resources
 from support import ROOT, postmoore, records_in, write
 
 

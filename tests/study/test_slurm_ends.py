@@ -8,8 +8,8 @@ from postmoore.core.errors import InputError
 from postmoore.core.facets import Host
 from postmoore.core.launch import Resources
 from postmoore.core.models import validate
-from postmoore.study.site import Site
-from postmoore.study.slurm import nodes_of
+from postmoore.study.site.reach import Site
+from postmoore.study.site.slurm import nodes_of
 from support import ROOT, environment, postmoore, records_in, write
 
 # A job's partition says how it ends. All partitions are hidden, and `far` is on another cluster.

@@ -14,12 +14,12 @@ from postmoore.core.errors import InputError, RunError, Unavailable, describe_os
 
 # Name: where it is, and its line in the help.
 _OWN_COMMANDS = {
-    "init": ("postmoore.study.commands:init", "Write a commented study to start from."),
-    "check": ("postmoore.study.commands:check", "Validate a study and print its plan."),
-    "doctor": ("postmoore.study.doctor:doctor", "Say what this machine can run, and how to get the rest."),
-    "targets": ("postmoore.study.commands:targets", "List the hardware targets, or show one."),
-    "run": ("postmoore.study.commands:run", "Run a study and write its report."),
-    "images": ("postmoore.study.images:images", "Build, publish and fetch the tools' containers."),
+    "init": ("postmoore.study.commands.run:init", "Write a commented study to start from."),
+    "check": ("postmoore.study.commands.run:check", "Validate a study and print its plan."),
+    "doctor": ("postmoore.study.commands.doctor:doctor", "Say what this machine can run, and how to get the rest."),
+    "targets": ("postmoore.study.commands.run:targets", "List the hardware targets, or show one."),
+    "run": ("postmoore.study.commands.run:run", "Run a study and write its report."),
+    "images": ("postmoore.study.commands.images:images", "Build, publish and fetch the tools' containers."),
     "report": ("postmoore.report.commands:report", "Make the report of runs or bundles: page, PDF, tables, figures."),
     "diff": ("postmoore.report.commands:diff", "List the real regressions between two runs."),
     "bundle": ("postmoore.report.bundle.commands:bundle", "Write a run as one zip for reviewers."),
@@ -27,7 +27,7 @@ _OWN_COMMANDS = {
         "postmoore.report.bundle.commands:verify",
         "Check a bundle's files, and its report against its records.",
     ),
-    "reproduce": ("postmoore.study.reproduce:reproduce", "Run a bundle's study again, and compare."),
+    "reproduce": ("postmoore.study.commands.reproduce:reproduce", "Run a bundle's study again, and compare."),
 }
 
 
@@ -40,7 +40,7 @@ def _tool_command(name: str) -> click.Command:
     if name in registry.entries(registry.COMMANDS):
         command: click.Command = registry.load(registry.COMMANDS, name)
         return command
-    from postmoore.study.direct import command_for
+    from postmoore.study.commands.direct import command_for
 
     return command_for(name)
 

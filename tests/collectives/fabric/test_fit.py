@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 import yaml
 
-from postmoore.collectives.fabric.facet import Fabric
-from postmoore.collectives.fabric.fit import fit, target_text
-from postmoore.collectives.fabric.fit_experiment import FitParams
-from postmoore.collectives.fabric.model import predict
-from postmoore.collectives.fabric.model_experiment import ModelParams
-from postmoore.collectives.fabric.observations import gather
-from postmoore.collectives.fabric.paper import published
+from postmoore.collectives.fit.experiment import FitParams
+from postmoore.collectives.fit.observations import gather
+from postmoore.collectives.fit.run import fit, target_text
+from postmoore.collectives.model.experiment import ModelParams
+from postmoore.collectives.model.run import predict
+from postmoore.collectives.paper.experiment import published
 from postmoore.core.errors import InputError
 from postmoore.core.records import Record
 from postmoore.core.targets import TargetLibrary
+from postmoore.models.fabric.facet import Fabric
 from support import ROOT, postmoore, records_in, write
 
 LIBRARY = TargetLibrary(ROOT)

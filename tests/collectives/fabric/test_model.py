@@ -4,14 +4,14 @@ import math
 import numpy as np
 import pytest
 
-from postmoore.collectives.fabric.facet import Fabric
-from postmoore.collectives.fabric.model import predict
-from postmoore.collectives.fabric.model_experiment import ModelParams
-from postmoore.collectives.fabric.noise import noise_delay
-from postmoore.collectives.fabric.paper import published
+from postmoore.collectives.model.experiment import ModelParams
+from postmoore.collectives.model.run import predict
+from postmoore.collectives.paper.experiment import published
 from postmoore.core.errors import InputError
 from postmoore.core.models import validate
 from postmoore.core.targets import TargetLibrary
+from postmoore.models.fabric.facet import Fabric
+from postmoore.models.fabric.noise import noise_delay
 from support import ROOT, shared
 
 SHARP_128 = TargetLibrary(ROOT).load("sharp-128").facet("fabric")

@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from postmoore.collectives.fabric.allocation import allocate, choose_nodes
-from postmoore.collectives.fabric.build import build_network
-from postmoore.collectives.fabric.facet import Fabric
-from postmoore.collectives.fabric.model import predict
-from postmoore.collectives.fabric.model_experiment import ModelParams
-from postmoore.collectives.fabric.schedules import ALLREDUCES, BROADCASTS, execute, in_network, on_hosts
+from postmoore.collectives.model.experiment import ModelParams
+from postmoore.collectives.model.run import predict
+from postmoore.models.fabric.allocation import allocate, choose_nodes
+from postmoore.models.fabric.facet import Fabric
+from postmoore.models.fabric.graphs.build import build_network
+from postmoore.models.fabric.schedules import ALLREDUCES, BROADCASTS, execute, in_network, on_hosts
 
 NETWORKS = [
     build_network(Fabric(**keys))

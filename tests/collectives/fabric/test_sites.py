@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fuzzing import fuzz
-from postmoore.collectives.fabric.build import build_network, read_site
-from postmoore.collectives.fabric.facet import Fabric
-from postmoore.collectives.fabric.measures import measure
-from postmoore.collectives.fabric.model import predict
-from postmoore.collectives.fabric.model_experiment import ModelParams
+from postmoore.collectives.model.experiment import ModelParams
+from postmoore.collectives.model.run import predict
+from postmoore.collectives.topology.measures import measure
 from postmoore.core.errors import InputError
+from postmoore.models.fabric.facet import Fabric
+from postmoore.models.fabric.graphs.build import build_network, read_site
 from support import debian_program, refused_at_once, wait_until, write
 
 CONF = """# two racks

@@ -6,14 +6,14 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import shortest_path
 
-from postmoore.collectives.fabric.build import build_network
-from postmoore.collectives.fabric.designs import cheapest_dragonflies
-from postmoore.collectives.fabric.dragonfly import Dragonfly, dragonfly
-from postmoore.collectives.fabric.facet import Fabric
-from postmoore.collectives.fabric.measures import bisection, distances, measure, router_cost
-from postmoore.collectives.fabric.throughput import throughputs
+from postmoore.collectives.topology.designs import cheapest_dragonflies
+from postmoore.collectives.topology.measures import bisection, distances, measure, router_cost
+from postmoore.collectives.topology.throughput import throughputs
 from postmoore.core.errors import InputError
 from postmoore.core.models import validate
+from postmoore.models.fabric.facet import Fabric
+from postmoore.models.fabric.graphs.build import build_network
+from postmoore.models.fabric.graphs.dragonfly import Dragonfly, dragonfly
 from support import postmoore, rows_of
 
 

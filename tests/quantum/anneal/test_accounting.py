@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from postmoore import anneal_solve
 from postmoore.core.errors import InputError
-from postmoore.quantum.anneal.readers import read_problem
-from postmoore.quantum.anneal.schedule import read_schedule
+from postmoore.quantum.anneal.evolve.schedule import read_schedule
+from postmoore.quantum.problems.readers import read_problem
 from support import run_here, write
 
 QUBO = "2 3\n1 1 -3\n1 2 4\n2 2 -5\n"

@@ -18,11 +18,11 @@ from minorminer import busclique
 
 from postmoore import InputError, anneal_decode, anneal_emit
 from postmoore.core.errors import RunError
-from postmoore.quantum.anneal import outputs
-from postmoore.quantum.anneal.capacity import largest_chips
-from postmoore.quantum.anneal.chip import from_properties
-from postmoore.quantum.anneal.embedding import Embedding, check_chains
-from postmoore.quantum.anneal.stream import decode
+from postmoore.quantum.anneal.capacity.experiment import largest_chips
+from postmoore.quantum.anneal.chip.embedding import Embedding, check_chains
+from postmoore.quantum.anneal.chip.graph import from_properties
+from postmoore.quantum.anneal.stream import outputs
+from postmoore.quantum.anneal.stream.words import decode
 from support import ROOT, postmoore, rows_of, shared, write
 
 GOLDEN = ROOT / "tests" / "golden" / "anneal-1.isa"

@@ -7,12 +7,12 @@ from scipy.linalg import expm
 
 from postmoore import Context, InputError
 from postmoore.core.targets import build_target
-from postmoore.quantum.anneal import dynamics
-from postmoore.quantum.anneal.evolve import run
-from postmoore.quantum.anneal.evolve_experiment import EvolveParams
-from postmoore.quantum.anneal.generators import generate, random_graph
-from postmoore.quantum.anneal.problem import Quadratic
-from postmoore.quantum.anneal.schedule import linear_schedule, read_schedule
+from postmoore.quantum.anneal.evolve import dynamics
+from postmoore.quantum.anneal.evolve.experiment import EvolveParams
+from postmoore.quantum.anneal.evolve.run import run
+from postmoore.quantum.anneal.evolve.schedule import linear_schedule, read_schedule
+from postmoore.quantum.problems.generators import generate, random_graph
+from postmoore.quantum.problems.problem import Quadratic
 from support import shared, write
 
 

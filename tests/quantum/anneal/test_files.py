@@ -10,11 +10,11 @@ import pytest
 from fuzzing import fuzz
 from postmoore import InputError
 from postmoore.core.targets import TargetLibrary, build_target
-from postmoore.quantum.anneal.chip import chip_of
-from postmoore.quantum.anneal.exact import ground_states
-from postmoore.quantum.anneal.generators import generate, random_graph
-from postmoore.quantum.anneal.readers import read_problem
-from postmoore.quantum.anneal.schedule import read_schedule
+from postmoore.quantum.anneal.chip.graph import chip_of
+from postmoore.quantum.anneal.evolve.schedule import read_schedule
+from postmoore.quantum.problems.exact import ground_states
+from postmoore.quantum.problems.generators import generate, random_graph
+from postmoore.quantum.problems.readers import read_problem
 from support import refused_at_once, run_here, write
 
 MODEL = dimod.BQM({0: -1.5}, {(0, 1): 2.25, (1, 2): -1200.5}, 0, "SPIN")

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from postmoore import InputError, anneal_solve
-from postmoore.quantum.anneal import exact
-from postmoore.quantum.anneal.generators import generate, random_graph
-from postmoore.quantum.anneal.problem import from_dimod
-from postmoore.quantum.anneal.readers import read_problem
+from postmoore.quantum.problems import exact
+from postmoore.quantum.problems.generators import generate, random_graph
+from postmoore.quantum.problems.problem import from_dimod
+from postmoore.quantum.problems.readers import read_problem
 from support import shared, sources, write
 
 

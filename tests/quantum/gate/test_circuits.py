@@ -11,9 +11,10 @@ from qiskit.circuit.random import random_circuit
 from qiskit.quantum_info import Operator
 
 from postmoore import InputError, gate_decode, gate_emit
-from postmoore.quantum.gate import generators, lowering, simulate
-from postmoore.quantum.gate.device import _snapshot
-from postmoore.quantum.gate.raising import write_qasm
+from postmoore.quantum.gate.circuits import generators, simulate
+from postmoore.quantum.gate.compile import lowering
+from postmoore.quantum.gate.compile.raising import write_qasm
+from postmoore.quantum.gate.machine.device import _snapshot
 from postmoore.quantum.isa.formats import BUILT_IN
 from support import postmoore, rows_of, shared, sources, write
 

@@ -5,7 +5,7 @@ import stim
 from pytest import approx
 
 from postmoore.core.errors import InputError
-from postmoore.quantum.gate.surface import SurfaceCode
+from postmoore.quantum.gate.circuits.surface import SurfaceCode
 from support import postmoore, records_in, write
 
 QASM2 = 'OPENQASM 2.0;\ninclude "qelib1.inc";\n'

@@ -7,11 +7,11 @@ from qiskit import QuantumCircuit, qpy
 
 from fuzzing import fuzz
 from postmoore import InputError
-from postmoore.quantum.gate.listing import assemble
-from postmoore.quantum.gate.maxcut import Graph, read_graph
-from postmoore.quantum.gate.sources import read_source
-from postmoore.study.expand import expand
-from postmoore.study.studyfile import read_study
+from postmoore.quantum.gate.circuits.maxcut import Graph, read_graph
+from postmoore.quantum.gate.circuits.sources import read_source
+from postmoore.quantum.gate.stream.listing import assemble
+from postmoore.study.plan.expand import expand
+from postmoore.study.spec.studyfile import read_study
 from support import ROOT, postmoore, refused_at_once, write
 
 QASM2 = 'OPENQASM 2.0;\ninclude "qelib1.inc";\n'

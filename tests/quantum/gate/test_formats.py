@@ -12,15 +12,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from postmoore.core.errors import InputError
-from postmoore.quantum.gate.code import Code, Outline, Part, Program
-from postmoore.quantum.gate.codec import encode
-from postmoore.quantum.gate.emit import write_program
-from postmoore.quantum.gate.isa import load_isa
-from postmoore.quantum.gate.listing import assemble, write_listing
-from postmoore.quantum.gate.repeats import expanded, with_loops
-from postmoore.quantum.gate.streams import open_stream
-from postmoore.quantum.gate.surface import SurfaceCode
-from postmoore.quantum.gate.verdicts import decoded_equals_compiled
+from postmoore.quantum.gate.circuits.surface import SurfaceCode
+from postmoore.quantum.gate.compile.repeats import expanded, with_loops
+from postmoore.quantum.gate.emit.run import write_program
+from postmoore.quantum.gate.stream.code import Code, Outline, Part, Program
+from postmoore.quantum.gate.stream.codec import encode
+from postmoore.quantum.gate.stream.files import open_stream
+from postmoore.quantum.gate.stream.isa import load_isa
+from postmoore.quantum.gate.stream.listing import assemble, write_listing
+from postmoore.quantum.gate.verify.verdicts import decoded_equals_compiled
 from postmoore.quantum.isa.formats import BUILT_IN, format_names
 from postmoore.quantum.isa.stream import write_stream
 from support import ROOT

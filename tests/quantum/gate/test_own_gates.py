@@ -5,7 +5,7 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import Operator
 
 from postmoore import InputError, gate_emit
-from postmoore.quantum.gate.sources import read_source
+from postmoore.quantum.gate.circuits.sources import read_source
 from support import write
 
 

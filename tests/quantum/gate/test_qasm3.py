@@ -9,8 +9,8 @@ from qiskit import QuantumCircuit, qasm2, qpy
 from qiskit.quantum_info import Operator
 
 from postmoore.core.errors import InputError
-from postmoore.quantum.gate.raising import gate_decode, qpy_keeps_units, write_qpy
-from postmoore.quantum.gate.sources import read_source
+from postmoore.quantum.gate.circuits.sources import read_source
+from postmoore.quantum.gate.compile.raising import gate_decode, qpy_keeps_units, write_qpy
 from support import write
 
 HEAD = 'OPENQASM 3.0;\ninclude "stdgates.inc";\nqubit[4] q; bit[4] c;\n'

@@ -4,14 +4,14 @@ import pytest
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import random_clifford
 
-from postmoore.quantum.gate.code import Code, Part, Program
-from postmoore.quantum.gate.compiler import compile_source
-from postmoore.quantum.gate.isa import load_isa
-from postmoore.quantum.gate.keys import GateKeys
-from postmoore.quantum.gate.listing import assemble
-from postmoore.quantum.gate.sources import Source
-from postmoore.quantum.gate.surface import SurfaceCode
-from postmoore.quantum.gate.verdicts import compiled_equals_source
+from postmoore.quantum.gate.circuits.sources import Source
+from postmoore.quantum.gate.circuits.surface import SurfaceCode
+from postmoore.quantum.gate.compile.compiler import compile_source
+from postmoore.quantum.gate.machine.keys import GateKeys
+from postmoore.quantum.gate.stream.code import Code, Part, Program
+from postmoore.quantum.gate.stream.isa import load_isa
+from postmoore.quantum.gate.stream.listing import assemble
+from postmoore.quantum.gate.verify.verdicts import compiled_equals_source
 
 GRID = {"grid": "fit", "gates": ["rz", "sx", "x", "cx"]}
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from postmoore.collectives.family import add_remark
-from postmoore.collectives.job import Job
+from postmoore.collectives.ranks.job import Job
 from postmoore.core.context import Context
 from postmoore.core.errors import RunError, Unavailable
 from postmoore.core.hostlist import compress_hosts

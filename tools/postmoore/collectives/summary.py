@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from postmoore.collectives import family
-from postmoore.collectives.elements import smallest_bytes
 from postmoore.collectives.family import add_remark, bus_bandwidth
-from postmoore.collectives.job import Benchmark
 from postmoore.collectives.launcher import Answer, Launcher, Machine, Reply
+from postmoore.collectives.ranks.elements import smallest_bytes
+from postmoore.collectives.ranks.job import Benchmark
 from postmoore.core.records import Result
 from postmoore.core.statistics import median_interval
 

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 import click
 from pydantic import BaseModel
 
+from postmoore.compress.arrays.quality import NO_QUALITY, Quality
+from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.packed.api import PackOptions
-from postmoore.compress.quality import NO_QUALITY, Quality
-from postmoore.compress.source import ReadOptions
 from postmoore.core.errors import InputError
 from postmoore.core.files import write_text
 from postmoore.core.models import validate
@@ -88,7 +88,7 @@ def noise(source: Path, output: Path, variable: str | None, seed: int, **given: 
     """Copy a file with random errors as large as a quality allows."""
     import numpy as np
 
-    from postmoore.compress.noise import noisy_chunks
+    from postmoore.compress.arrays.noise import noisy_chunks
     from postmoore.compress.packed.files import rewrite_file
 
     refuse_overwriting(source, output)
@@ -108,10 +108,10 @@ def noise(source: Path, output: Path, variable: str | None, seed: int, **given: 
 @format_option
 def calibrate(output: Path | None, output_format: str) -> None:
     """Measure each chain's speed on this machine, for `--codec auto` with `--min-speed`."""
-    from postmoore.compress.generate_experiment import GenerateParams
+    from postmoore.compress.generate.experiment import GenerateParams
+    from postmoore.compress.generate.run import generate
     from postmoore.compress.packed import select
     from postmoore.compress.packed.api import pack as pack_array
-    from postmoore.compress.patterns import generate
 
     values, speeds = generate(GenerateParams(shape=(128, 128, 128), frequency=2, octaves=6), seed=0), {}
     for chain in select.LOSSY + select.EXACT:

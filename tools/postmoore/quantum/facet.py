@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
-from postmoore.quantum.anneal.keys import AnnealKeys
-from postmoore.quantum.gate.keys import GateKeys
+from postmoore.quantum.anneal.chip.keys import AnnealKeys
+from postmoore.quantum.gate.machine.keys import GateKeys
 
 
 class Qpu(GateKeys, AnnealKeys):

@@ -12,9 +12,9 @@ import click
 from postmoore.core.errors import InputError
 from postmoore.core.output import format_option, print_rows, print_table, show, tell
 from postmoore.core.units import parse_quantity
-from postmoore.report.derived import FILE_NAMES, refresh
-from postmoore.report.diff import GONE, NOT_COMPARABLE, Change, changes, setup_changes
-from postmoore.report.exports import Exporter
+from postmoore.report.compare.diff import GONE, NOT_COMPARABLE, Change, changes, setup_changes
+from postmoore.report.formats.derived import FILE_NAMES, refresh
+from postmoore.report.formats.exports import Exporter
 from postmoore.report.opening import opened
 
 _MOST_LISTED = 40

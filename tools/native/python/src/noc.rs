@@ -5,7 +5,7 @@ use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-/// A whole number in the description that `postmoore.noc.system.describe` gives.
+/// A whole number in the description that `postmoore.noc.engines.system.describe` gives.
 fn number(system: &Bound<PyAny>, path: &str) -> PyResult<u64> {
     path.split('.').try_fold(system.clone(), |part, key| part.get_item(key))?.extract()
 }

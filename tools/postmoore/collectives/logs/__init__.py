@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from postmoore.collectives.evidence import RELEVANT, Evidence, read_evidence
 from postmoore.collectives.family import collective_name
 from postmoore.collectives.logs import imb, nccl, osu
 from postmoore.collectives.logs.prefixes import OPENING, without_prefixes
 from postmoore.collectives.logs.runs import Run
 from postmoore.collectives.logs.setup import TELLING, setups
-from postmoore.core.delimited import Delimited, Row, decimal_mark
+from postmoore.collectives.sharp.evidence import RELEVANT, Evidence, read_evidence
 from postmoore.core.errors import InputError
 from postmoore.core.ledger import Ledger
+from postmoore.core.tables.delimited import Delimited, Row, decimal_mark
 from postmoore.core.text import read_text
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")

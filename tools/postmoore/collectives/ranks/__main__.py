@@ -10,7 +10,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from postmoore.collectives.job import MPICH_FALLBACK, Benchmark, Job, PairTest
+from postmoore.collectives.ranks.job import MPICH_FALLBACK, Benchmark, Job, PairTest
 from postmoore.core.errors import Unavailable
 from postmoore.core.mpi import LauncherInfo, load_mpi
 

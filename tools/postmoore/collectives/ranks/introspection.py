@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from mpi4py import MPI
 
-from postmoore.collectives.job import MPICH_FALLBACK, Benchmark
+from postmoore.collectives.ranks.job import MPICH_FALLBACK, Benchmark
 from postmoore.collectives.ranks.machine import library_name, library_path, symbol_at
 from postmoore.collectives.ranks.steps import address_of
 from postmoore.collectives.ranks.workloads import mpi_type

@@ -8,10 +8,9 @@ from typing import Any
 
 from mpi4py import MPI
 
-from postmoore.collectives import links
-from postmoore.collectives.job import Benchmark, PairTest
-from postmoore.collectives.links import LATENCY_BYTES, Pair, Speed
-from postmoore.collectives.ranks import workloads
+from postmoore.collectives.ranks import links, workloads
+from postmoore.collectives.ranks.job import Benchmark, PairTest
+from postmoore.collectives.ranks.links import LATENCY_BYTES, Pair, Speed
 from postmoore.collectives.ranks.sampling import sample
 from postmoore.core.provenance import node_name
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from mpi4py import MPI
 
-from postmoore.collectives.job import Benchmark
+from postmoore.collectives.ranks.job import Benchmark
 from postmoore.collectives.ranks.steps import Array, Workload
 from postmoore.core.statistics import median_interval
 

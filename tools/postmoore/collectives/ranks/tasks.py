@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from mpi4py import MPI
 
-from postmoore.collectives.elements import order_sensitive
-from postmoore.collectives.job import Benchmark, Job
 from postmoore.collectives.ranks import cores, introspection, layouts, machine, pairs, workloads
+from postmoore.collectives.ranks.elements import order_sensitive
+from postmoore.collectives.ranks.job import Benchmark, Job
 from postmoore.collectives.ranks.sampling import sample
 from postmoore.collectives.ranks.steps import Step, Workload
 

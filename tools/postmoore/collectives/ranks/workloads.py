@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from mpi4py import MPI
 
-from postmoore.collectives import elements
-from postmoore.collectives.elements import repeated
-from postmoore.collectives.job import Benchmark
+from postmoore.collectives.ranks import elements
+from postmoore.collectives.ranks.elements import repeated
+from postmoore.collectives.ranks.job import Benchmark
 from postmoore.collectives.ranks.steps import Array, Step, Workload, buffer_of, call, filled
 
 # Messages in flight in the bandwidth test, as in osu_bw.

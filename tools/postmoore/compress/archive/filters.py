@@ -10,8 +10,8 @@ import numcodecs
 import numpy as np
 
 from postmoore.compress.archive.plan import LEVELS, LOSSY_FILTERS, Entry
+from postmoore.compress.arrays.field import Array, Field, Slab
 from postmoore.compress.codecs.contract import Unsupported
-from postmoore.compress.field import Array, Field, Slab
 from postmoore.compress.isolation import isolated, usual_time_limit_s
 
 # SPERR overshoots its bound by about 1% on float32.

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from postmoore.compress.archive.plan import Entry, Plan, codecs_for
-from postmoore.compress.field import Field
+from postmoore.compress.arrays.field import Field
+from postmoore.compress.arrays.skeleton import QUANTIZING
 from postmoore.compress.readers import SUFFIXES
 from postmoore.compress.readers.cf import referenced
 from postmoore.compress.science.criteria import named_tests
-from postmoore.compress.skeleton import QUANTIZING
 from postmoore.core.errors import InputError
 
 QUALITY_ATTRIBUTE = "postmoore_quality"

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.readers import SUFFIXES, detect_format
-from postmoore.compress.source import ReadOptions
 from postmoore.core.errors import InputError
 from postmoore.core.ledger import Ledger
 

@@ -9,7 +9,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from postmoore.compress.field import Field
+from postmoore.compress.arrays.field import Field
 from postmoore.compress.readers.netcdf import attributes_of, open_whole
 from postmoore.core.errors import InputError
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import BeforeValidator, Field, model_validator
 
-from postmoore.compress.quality import Quality
+from postmoore.compress.arrays.quality import Quality
 from postmoore.compress.science.criteria import Share, Tests, Thresholds
 from postmoore.core.errors import InputError
 from postmoore.core.models import AnyCase, Count, validate

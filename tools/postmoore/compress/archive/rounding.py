@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from postmoore.compress.archive.plan import LEVELS, Entry
-from postmoore.compress.field import Array, Field
+from postmoore.compress.arrays.field import Array, Field
 from postmoore.compress.packed.promise import moved, promise_for
 
 

@@ -10,15 +10,15 @@ from typing import Any
 import h5py
 import numpy as np
 
-from postmoore.compress.actual_range import ACTUAL_RANGE
 from postmoore.compress.archive.convert import netcdf_attribute
 from postmoore.compress.archive.layout import Stored
 from postmoore.compress.archive.outline import Group, Outline, Variable, open_outline, path_of, plain
 from postmoore.compress.archive.plan import Plan
 from postmoore.compress.archive.write import Copy, dataset_of
-from postmoore.compress.compare import Survey, compare, survey_field
-from postmoore.compress.field import SLAB_POINTS, Array, Field
-from postmoore.compress.quality import Quality
+from postmoore.compress.arrays.actual_range import ACTUAL_RANGE
+from postmoore.compress.arrays.compare import Survey, compare, survey_field
+from postmoore.compress.arrays.field import SLAB_POINTS, Array, Field
+from postmoore.compress.arrays.quality import Quality
 from postmoore.compress.science.criteria import named_tests
 from postmoore.compress.science.steps import timeline_of
 from postmoore.compress.science.verdicts import Steps, Verdicts

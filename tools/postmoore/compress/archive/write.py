@@ -9,15 +9,15 @@ import h5py
 import numpy as np
 
 from postmoore import __version__
-from postmoore.compress.actual_range import ACTUAL_RANGE, restate_range, restate_ranges
 from postmoore.compress.archive import convert, filters
 from postmoore.compress.archive.layout import QUALITY_ATTRIBUTE, Stored
 from postmoore.compress.archive.outline import Variable, open_outline, path_of
 from postmoore.compress.archive.plan import LEVELS
 from postmoore.compress.archive.rounding import rounder
-from postmoore.compress.field import Field
+from postmoore.compress.arrays.actual_range import ACTUAL_RANGE, restate_range, restate_ranges
+from postmoore.compress.arrays.field import Field
+from postmoore.compress.arrays.skeleton import variables_to_fill, write_skeleton
 from postmoore.compress.readers.netcdf import dataset_at
-from postmoore.compress.skeleton import variables_to_fill, write_skeleton
 
 _MOST_DIGITS = {"float32": 7, "float64": 15}
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from postmoore.compress.arrays.quality import LIMITS
 from postmoore.compress.breakeven.experiment import BreakEvenParams
 from postmoore.compress.breakeven.model import Route, fewest_threads, threaded
-from postmoore.compress.eval_section import AS_STATED, quality_text
-from postmoore.compress.quality import LIMITS
+from postmoore.compress.eval.section import AS_STATED, quality_text
 from postmoore.core.blocks import grouped
 from postmoore.core.context import Context
 from postmoore.core.errors import InputError

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from postmoore.compress.breakeven.model import Route
-from postmoore.compress.eval_section import codec_channels, codec_marks
+from postmoore.compress.eval.section import codec_channels, codec_marks
 from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, grouped, varying
 from postmoore.core.output import show
 from postmoore.core.records import WARNING, Record

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numcodecs import BitRound
 
+from postmoore.compress.arrays.field import Array
 from postmoore.compress.codecs.contract import Bounds, Setup, require_floats
 from postmoore.compress.codecs.general import blosc
-from postmoore.compress.field import Array
 
 
 def prepare(array: Array, bounds: Bounds) -> Setup:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from postmoore.compress.field import Array
+from postmoore.compress.arrays.field import Array
 
 # Several pieces, since some libraries take less than 2 GiB at a time.
 Payload = list[bytes]

@@ -5,8 +5,8 @@ from typing import Any
 import numcodecs
 import numpy as np
 
+from postmoore.compress.arrays.field import Array
 from postmoore.compress.codecs.contract import Bounds, Payload, Setup
-from postmoore.compress.field import Array
 
 _PIECE_BYTES = 2**30
 

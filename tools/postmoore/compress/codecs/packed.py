@@ -3,8 +3,8 @@
 import io
 from dataclasses import replace
 
+from postmoore.compress.arrays.field import Array
 from postmoore.compress.codecs.contract import Bounds, Payload, Setup
-from postmoore.compress.field import Array
 from postmoore.compress.packed.api import field_of, unpack
 from postmoore.compress.packed.arrays import Packing, write_array
 from postmoore.compress.packed.frames import FrameWriter

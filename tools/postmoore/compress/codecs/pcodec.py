@@ -3,8 +3,8 @@
 import numpy as np
 from pcodec import DEFAULT_COMPRESSION_LEVEL, ChunkConfig, standalone
 
+from postmoore.compress.arrays.field import Array
 from postmoore.compress.codecs.contract import Bounds, Setup
-from postmoore.compress.field import Array
 
 
 def prepare(array: Array, bounds: Bounds) -> Setup:

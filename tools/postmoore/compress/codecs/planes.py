@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from postmoore.compress.arrays.field import Array
 from postmoore.compress.codecs import planes_kept
 from postmoore.compress.codecs.contract import Bounds, Payload, Setup, Unsupported, require_floats
-from postmoore.compress.field import Array
 from postmoore.compress.planes import levels
 
 

@@ -9,8 +9,8 @@ import h5py
 import hdf5plugin
 import numpy as np
 
+from postmoore.compress.arrays.field import Array
 from postmoore.compress.codecs.contract import Bounds, Payload, Setup, Unsupported, folded, require_floats
-from postmoore.compress.field import Array
 
 _SHORTEST_AXIS = 9
 _HUGE_FILL = 1e35

@@ -3,8 +3,8 @@
 import numpy as np
 from pysz import sz, szConfig, szErrorBoundMode
 
+from postmoore.compress.arrays.field import Array
 from postmoore.compress.codecs.contract import Bounds, Payload, Setup, folded, require_floats
-from postmoore.compress.field import Array
 
 
 def prepare(array: Array, bounds: Bounds) -> Setup:

@@ -2,8 +2,8 @@
 
 import zfpy
 
+from postmoore.compress.arrays.field import Array
 from postmoore.compress.codecs.contract import Bounds, Setup, folded, require_floats
-from postmoore.compress.field import Array
 
 
 def prepare(array: Array, bounds: Bounds) -> Setup:

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
-from postmoore.compress import field as fields
+from postmoore.compress.arrays import field as fields
+from postmoore.compress.arrays.field import Array
+from postmoore.compress.arrays.quality import NO_QUALITY, Quality
 from postmoore.compress.codecs import Chain
-from postmoore.compress.field import Array
 from postmoore.compress.packed.arrays import Packing, parse_header, read_chunks, write_array
 from postmoore.compress.packed.frames import FrameReader, FrameWriter
 from postmoore.compress.packed.select import Choice, read_speeds, speed_asked
-from postmoore.compress.quality import NO_QUALITY, Quality
 from postmoore.compress.readers.cf import is_numeric, unnamed_dimensions
 from postmoore.core.errors import InputError
 from postmoore.core.models import Count, InputFile, validate

@@ -10,13 +10,13 @@ from typing import Annotated, Any, TypeVar
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from postmoore.compress import field as fields
-from postmoore.compress.field import Array, Index
+from postmoore.compress.arrays import field as fields
+from postmoore.compress.arrays.field import Array, Index
+from postmoore.compress.arrays.quality import Quality
 from postmoore.compress.packed.chunks import Finish, decode_chunk, encode_chunk
 from postmoore.compress.packed.frames import FrameReader, FrameWriter
 from postmoore.compress.packed.promise import promise_for, promise_on_grid
 from postmoore.compress.packed.select import Choice, choose, read_speeds
-from postmoore.compress.quality import Quality
 
 CHUNK_POINTS = 2**21
 _MOST_CHUNK_POINTS = 2**24

@@ -12,8 +12,8 @@ import numpy as np
 from postmoore._native import codecs as native
 from postmoore._native import compress as checks
 from postmoore.compress import codecs
+from postmoore.compress.arrays.field import Array
 from postmoore.compress.codecs.contract import Bounds, Setup, Unsupported
-from postmoore.compress.field import Array
 from postmoore.compress.packed.frames import as_bytes
 from postmoore.core import registry
 

@@ -10,14 +10,14 @@ import numcodecs
 import numpy as np
 import pydantic
 
-from postmoore.compress.actual_range import restate_ranges
-from postmoore.compress.field import Array, Field, Index
+from postmoore.compress.arrays.actual_range import restate_ranges
+from postmoore.compress.arrays.field import Array, Field, Index
+from postmoore.compress.arrays.skeleton import variables_to_fill, write_skeleton
+from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.packed.arrays import Header, Packing, parse_header, read_chunks, write_array
 from postmoore.compress.packed.frames import FrameReader, FrameWriter
 from postmoore.compress.packed.tables import Sheet, bare_sheet, sheet_of, write_table
 from postmoore.compress.readers import SUFFIXES, Fields, detect_format, open_fields, select
-from postmoore.compress.skeleton import variables_to_fill, write_skeleton
-from postmoore.compress.source import ReadOptions
 from postmoore.compress.staging import write_whole
 from postmoore.core.errors import NO_ROOM, InputError
 from postmoore.core.output import tell

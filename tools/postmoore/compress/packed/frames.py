@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from postmoore._native import codecs as native
-from postmoore.compress.field import Array
+from postmoore.compress.arrays.field import Array
 from postmoore.core.errors import DamagedInput
 from postmoore.core.records import check_version
 

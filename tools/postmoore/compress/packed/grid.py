@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from postmoore.compress.archive.rounding import to_coarsest_grid
-from postmoore.compress.field import Array
+from postmoore.compress.arrays.field import Array
+from postmoore.compress.arrays.quality import Quality
 from postmoore.compress.packed.api import PackOptions, field_of, pack_into
 from postmoore.compress.packed.promise import moved, promise_for
-from postmoore.compress.quality import Quality
 from postmoore.core.models import validate
 
 # The multiples of a step with so few bits are floats themselves, and need no rounding.

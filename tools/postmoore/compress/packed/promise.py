@@ -8,10 +8,10 @@ import numpy as np
 
 from postmoore._native import codecs as native
 from postmoore._native import compress as checks
-from postmoore.compress.compare import limits_of
-from postmoore.compress.field import Array, Field
+from postmoore.compress.arrays.compare import limits_of
+from postmoore.compress.arrays.field import Array, Field
+from postmoore.compress.arrays.quality import Quality
 from postmoore.compress.packed.chunks import Finish, Promise
-from postmoore.compress.quality import Quality
 
 _EVERYTHING = (-math.inf, math.inf)
 _LARGEST_WHOLE = 2**52

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from postmoore.compress.field import Field, Index
+from postmoore.compress.arrays.field import Field, Index
 from postmoore.compress.packed.chunks import Promise, encode_chunk, suits
 from postmoore.core.errors import InputError
 from postmoore.core.files import DATA

@@ -10,12 +10,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from postmoore.compress.field import Array
+from postmoore.compress.arrays.field import Array
+from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.readers.table import numbers_in, read_table, variables_of
-from postmoore.compress.source import ReadOptions
-from postmoore.core.cells import is_gap, looks_numeric
 from postmoore.core.errors import InputError
 from postmoore.core.output import spreadsheet_text
+from postmoore.core.tables.cells import is_gap, looks_numeric
 
 
 class Sheet(BaseModel, ser_json_inf_nan="constants"):

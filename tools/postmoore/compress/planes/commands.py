@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import click
 from pydantic import Field
 
+from postmoore.compress.arrays.quality import FillValue
+from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.commands import output_argument, read_options, refuse_overwriting, source_argument, with_options
-from postmoore.compress.quality import FillValue
-from postmoore.compress.source import ReadOptions
 from postmoore.core.errors import InputError, did_you_mean
 from postmoore.core.files import whole_file
 from postmoore.core.models import Count, OneOrMore, Params

@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel, Field
 
 from postmoore._native import codecs as native
-from postmoore.compress import field as fields
-from postmoore.compress.field import Array
+from postmoore.compress.arrays import field as fields
+from postmoore.compress.arrays.field import Array
 from postmoore.compress.packed.api import field_of
 from postmoore.compress.planes import levels
 from postmoore.core.errors import DamagedInput, InputError

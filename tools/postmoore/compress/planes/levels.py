@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from postmoore._native import planes as native
-from postmoore.compress.field import Array
+from postmoore.compress.arrays.field import Array
 from postmoore.core.errors import InputError
 
 # The sign and the whole exponent must be there.

@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
 
-from postmoore.compress.field import MOST_POINTS, Field
-from postmoore.compress.source import DTYPES, ReadOptions
+from postmoore.compress.arrays.field import MOST_POINTS, Field
+from postmoore.compress.arrays.source import DTYPES, ReadOptions
 from postmoore.core.errors import DamagedInput, InputError, did_you_mean
 from postmoore.core.ledger import Ledger
 

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterable
 
-from postmoore.compress.field import Field
+from postmoore.compress.arrays.field import Field
 from postmoore.core.ledger import Ledger
 
 NOT_NUMERIC = "not plain numbers"

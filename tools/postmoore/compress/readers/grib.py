@@ -13,8 +13,8 @@ import cfgrib
 import eccodes
 import numpy as np
 
-from postmoore.compress.field import Array, Field, Index
-from postmoore.compress.source import ReadOptions
+from postmoore.compress.arrays.field import Array, Field, Index
+from postmoore.compress.arrays.source import ReadOptions
 from postmoore.core.ledger import Ledger
 
 # Messages that differ in one of these never stack.

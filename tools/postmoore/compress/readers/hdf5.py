@@ -9,9 +9,9 @@ from typing import Any
 import h5py
 import hdf5plugin  # noqa: F401 (registers the filters)
 
-from postmoore.compress.field import Field, Index
+from postmoore.compress.arrays.field import Field, Index
+from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.readers.cf import mark_coordinates, unnamed_dimensions, variable_name
-from postmoore.compress.source import ReadOptions
 from postmoore.core.errors import DamagedInput
 from postmoore.core.ledger import Ledger
 

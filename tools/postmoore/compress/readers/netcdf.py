@@ -13,9 +13,9 @@ from typing import Any
 import netCDF4
 import numpy as np
 
-from postmoore.compress.field import Field
+from postmoore.compress.arrays.field import Field
+from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.readers.cf import NOT_NUMERIC, mark_coordinates, variable_name
-from postmoore.compress.source import ReadOptions
 from postmoore.core.errors import DamagedInput, InputError
 from postmoore.core.ledger import Ledger
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from postmoore.compress.field import Field
+from postmoore.compress.arrays.field import Field
+from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.readers.cf import NOT_NUMERIC, is_numeric
 from postmoore.compress.readers.raw import mapped_field
-from postmoore.compress.source import ReadOptions
 from postmoore.core.ledger import Ledger
 
 

@@ -9,9 +9,9 @@ from typing import Literal
 
 import numpy as np
 
-from postmoore.compress.field import Array, Field
+from postmoore.compress.arrays.field import Array, Field
+from postmoore.compress.arrays.source import DTYPES, ReadOptions
 from postmoore.compress.readers.cf import unnamed_dimensions
-from postmoore.compress.source import DTYPES, ReadOptions
 from postmoore.core.errors import InputError
 from postmoore.core.ledger import Ledger
 

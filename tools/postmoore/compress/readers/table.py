@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from postmoore.compress.field import Array, Field
+from postmoore.compress.arrays.field import Array, Field
+from postmoore.compress.arrays.source import DTYPES, ReadOptions
 from postmoore.compress.readers.cf import unnamed_dimensions
-from postmoore.compress.source import DTYPES, ReadOptions
-from postmoore.core.delimited import TOTAL, Delimited, read_delimited
 from postmoore.core.errors import InputError
 from postmoore.core.ledger import Ledger
+from postmoore.core.tables.delimited import TOTAL, Delimited, read_delimited
 
 # Reading takes about twenty times the file's size in memory.
 _MOST_BYTES = 2**28

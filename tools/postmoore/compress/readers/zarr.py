@@ -10,9 +10,9 @@ from typing import Any
 
 import zarr
 
-from postmoore.compress.field import Field
+from postmoore.compress.arrays.field import Field
+from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.readers.cf import mark_coordinates, unnamed_dimensions, variable_name
-from postmoore.compress.source import ReadOptions
 from postmoore.core.errors import InputError
 from postmoore.core.ledger import Ledger
 

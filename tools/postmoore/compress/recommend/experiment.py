@@ -4,9 +4,10 @@ from typing import Annotated, Self
 
 from pydantic import AliasChoices, Field, model_validator
 
-from postmoore.compress.archive.experiment import PACKAGES
+from postmoore.compress.apply.experiment import PACKAGES
 from postmoore.compress.archive.plan import Chunks, Format, Readers
-from postmoore.compress.quality import Quality
+from postmoore.compress.arrays.quality import Quality
+from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.recommend.section import section
 from postmoore.compress.science.criteria import (
     ANALYSIS_METRICS,
@@ -19,7 +20,6 @@ from postmoore.compress.science.criteria import (
     named_tests,
     share_metric,
 )
-from postmoore.compress.source import ReadOptions
 from postmoore.core.experiment import Experiment, Export
 from postmoore.core.models import Bytes, Count, InputFile, Number, OneOrMore, Params
 from postmoore.core.records import Metric

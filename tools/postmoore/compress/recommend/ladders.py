@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from postmoore.compress.archive.plan import LEVELS, Entry
-from postmoore.compress.quality import Quality
+from postmoore.compress.arrays.quality import Quality
 from postmoore.compress.recommend.sample import Piece
 
 _MOST_OCTAVES = 48

@@ -10,10 +10,10 @@ import numpy as np
 
 from postmoore.compress.archive.listing import array_files, is_tree, read_tree, shown, some_of
 from postmoore.compress.archive.plan import Entry, Plan, codecs_for, plan_text, read_plan
+from postmoore.compress.estimate.experiment import EstimateParams
+from postmoore.compress.forecast.sizes import forecast, size_if_within, total_of
 from postmoore.compress.readers import detect_format
-from postmoore.compress.recommend.estimate_experiment import EstimateParams
 from postmoore.compress.recommend.experiment import RecommendParams
-from postmoore.compress.recommend.forecast import forecast, size_if_within, total_of
 from postmoore.compress.recommend.sample import Catalogue, Piece, catalogue, samples
 from postmoore.compress.recommend.search import Search, Trial, meets, returned_by, search, try_entry
 from postmoore.compress.science.analyses import analyse

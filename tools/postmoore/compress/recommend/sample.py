@@ -11,8 +11,8 @@ import numpy as np
 
 from postmoore.compress.archive.layout import FEWEST_BYTES, chunk_shape, why_exact
 from postmoore.compress.archive.listing import disk_bytes, shown
-from postmoore.compress.field import Array, Field, Index
-from postmoore.compress.quality import Quality
+from postmoore.compress.arrays.field import Array, Field, Index
+from postmoore.compress.arrays.quality import Quality
 from postmoore.compress.readers import Fields, open_fields
 from postmoore.compress.recommend.experiment import RecommendParams
 from postmoore.compress.science.steps import Timeline, timeline_of

@@ -11,9 +11,9 @@ from postmoore.compress.archive.filters import encode
 from postmoore.compress.archive.plan import LEVELS, Entry
 from postmoore.compress.archive.rounding import rounder
 from postmoore.compress.archive.verify import check_block
+from postmoore.compress.arrays.compare import psnr_db, survey_field
+from postmoore.compress.arrays.field import Array
 from postmoore.compress.codecs.contract import Unsupported
-from postmoore.compress.compare import psnr_db, survey_field
-from postmoore.compress.field import Array
 from postmoore.compress.recommend.experiment import RecommendParams
 from postmoore.compress.recommend.ladders import ladders, span_of
 from postmoore.compress.recommend.sample import Piece

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from postmoore.compress.field import Array
+from postmoore.compress.arrays.field import Array
 
 BINS = 100
 CLUSTERS = 10

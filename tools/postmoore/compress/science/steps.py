@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from postmoore.compress.field import Array, Field, Index
+from postmoore.compress.arrays.field import Array, Field, Index
 
 _TIME = re.compile(r"(.*_)?time(s|_?steps?|_.*|\d+)?|t|steps?|date|months?|years?|days?", re.IGNORECASE)
 _MEMBER = re.compile(r"number|members?(_id)?|realization|ens(emble)?", re.IGNORECASE)

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from postmoore._native import similarity
-from postmoore.compress.field import Array, Slab
+from postmoore.compress.arrays.field import Array, Slab
 from postmoore.compress.science.criteria import Thresholds
 from postmoore.compress.science.steps import Timeline, with_gaps
 

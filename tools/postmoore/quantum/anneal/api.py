@@ -11,14 +11,14 @@ import dimod
 from postmoore.core.errors import InputError
 from postmoore.core.models import validate
 from postmoore.core.targets import TargetLibrary, build_target
-from postmoore.quantum.anneal.chip import Chip, chip_of, from_properties
-from postmoore.quantum.anneal.emit import problem_of, program_of
+from postmoore.quantum.anneal.chip.graph import Chip, chip_of, from_properties
+from postmoore.quantum.anneal.emit.run import problem_of, program_of
 from postmoore.quantum.anneal.params import ProblemParams, ProgramParams
-from postmoore.quantum.anneal.problem import Problem, from_dimod
-from postmoore.quantum.anneal.sampling import sample_with
-from postmoore.quantum.anneal.solve import device_time, solve
-from postmoore.quantum.anneal.solve_experiment import SamplingParams
-from postmoore.quantum.anneal.stream import decode, encode
+from postmoore.quantum.anneal.solve.experiment import SamplingParams
+from postmoore.quantum.anneal.solve.run import device_time, solve
+from postmoore.quantum.anneal.solve.sampling import sample_with
+from postmoore.quantum.anneal.stream.words import decode, encode
+from postmoore.quantum.problems.problem import Problem, from_dimod
 
 TargetLike = str | PathLike[str] | Mapping[str, Any] | None
 

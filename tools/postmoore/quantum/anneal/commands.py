@@ -32,8 +32,8 @@ def decode(stream: Path, output: Path | None, physical: bool, output_format: str
         raise InputError("is the stream itself", file=output, fix="Choose another name.")
     if reason := registry.why_not_installed("anneal.emit"):
         raise Unavailable(reason)
-    from postmoore.quantum.anneal import outputs
-    from postmoore.quantum.anneal.stream import decode as decode_stream
+    from postmoore.quantum.anneal.stream import outputs
+    from postmoore.quantum.anneal.stream.words import decode as decode_stream
 
     decoded = decode_stream(stream.read_bytes(), stream)
     program, problem = decoded.program, decoded.problem

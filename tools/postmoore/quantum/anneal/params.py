@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from postmoore.core.delimited import DecimalMark
 from postmoore.core.models import AnyCase, Count, InputFile, Number, Params, Seconds
 from postmoore.core.records import Metric
+from postmoore.core.tables.delimited import DecimalMark
 from postmoore.quantum.isa.formats import name_or_file
 
 OCEAN = ("dimod", "dwave-graphs", "dwave-samplers", "minorminer", "numpy")

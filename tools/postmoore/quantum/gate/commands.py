@@ -7,8 +7,8 @@ import click
 from postmoore.core import registry
 from postmoore.core.errors import InputError, Unavailable
 from postmoore.core.output import tell
-from postmoore.quantum.gate import listing
-from postmoore.quantum.gate.isa import load_isa
+from postmoore.quantum.gate.stream import listing
+from postmoore.quantum.gate.stream.isa import load_isa
 from postmoore.quantum.isa.formats import BUILT_IN, format_names, name_or_file
 
 _PATH = click.Path(path_type=Path)
@@ -32,7 +32,7 @@ def decode(stream: Path, output: Path, qasm_version: int) -> None:
     elif suffix in (".qasm", ".qasm3", ".qpy"):
         if registry.installed_version("qiskit") is None:
             raise Unavailable("this needs qiskit: run pip install '.[quantum]' in the checkout")
-        from postmoore.quantum.gate import raising
+        from postmoore.quantum.gate.compile import raising
 
         if suffix == ".qpy":
             raising.write_qpy(raising.gate_decode(stream), output)

@@ -12,10 +12,10 @@ from postmoore.core.output import show
 from postmoore.core.runfolder import EDITED, Run, read_run
 from postmoore.report.bundle.archive import CHECKSUMS, Manifest, files_in
 from postmoore.report.bundle.write import renderer_of
-from postmoore.report.compose import compose
-from postmoore.report.page import render_page
-from postmoore.report.summary import render_summary
-from postmoore.report.tables import render_csv
+from postmoore.report.compose.parts import compose
+from postmoore.report.formats.page import render_page
+from postmoore.report.formats.summary import render_summary
+from postmoore.report.formats.tables import render_csv
 
 
 def changed_files(folder: Path) -> Iterator[str]:

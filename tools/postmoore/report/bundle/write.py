@@ -19,8 +19,8 @@ from postmoore.core.records import Record, read_records, to_lines
 from postmoore.core.runfolder import Run, RunInfo, write_run
 from postmoore.report.bundle.archive import CHECKSUMS, CRATE, MANIFEST, STUDY, Input, Manifest, files_in, pack
 from postmoore.report.bundle.scrub import Scrubber
-from postmoore.report.derived import FILE_NAMES
-from postmoore.report.exports import Exporter
+from postmoore.report.formats.derived import FILE_NAMES
+from postmoore.report.formats.exports import Exporter
 
 MAX_FILE_BYTES = 16 * 2**20
 REPORTS = ("html", "pdf", "md", "csv")
@@ -42,7 +42,7 @@ _ABOUT = {
 @cache
 def _source_digest() -> str:
     package = DATA.parent
-    sources = [path for pattern in ("**/*.py", "report/templates/*") for path in package.glob(pattern)]
+    sources = [path for pattern in ("**/*.py", "report/formats/templates/*") for path in package.glob(pattern)]
     return hash_of(
         {
             path.relative_to(package).as_posix(): path

@@ -1,1 +1,0 @@
-"""A model of fabrics and of the collectives on them, for machines that cannot be measured."""

@@ -1,0 +1,1 @@
+"""Asking for SHARP, and the evidence that it was used."""

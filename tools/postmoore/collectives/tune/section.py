@@ -1,0 +1,54 @@
+"""collectives.tune in the report."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from postmoore.collectives.curves import curves, describe, distinguishing
+from postmoore.collectives.timings_section import doubts, setting_table
+from postmoore.core.blocks import Block, Cell, Finding, Section, Table, Value, grouped
+from postmoore.core.output import show
+from postmoore.core.records import WARNING, Record
+
+_MOST_DRAWN = 6
+
+
+def section(results: Section) -> Iterator[Block]:
+    records = list(results.records)
+    yield from doubts(records)
+    names = ["target", "ranks", *distinguishing(records, ["algorithm", "message_bytes"])]
+    points = grouped(records, ["point"])
+    for number, own in enumerate(points):
+        title = describe(own[0], names) + (f", repeat {own[0].repeat}" if own[0].repeat else "")
+        tuned = [record for record in own if record.params["algorithm"] == "tuned"]
+        yield _verdict(title, tuned)
+        yield _best(title, own, tuned, folded=number >= _MOST_DRAWN)
+    for own in islice(grouped(records, names), _MOST_DRAWN):
+        sound = [r for r in own if r.params["algorithm"] in ("default", r.get("algorithm_ran"))]
+        note = "A forced algorithm is drawn only at the sizes where it really ran."
+        yield from curves(f"Each algorithm: {describe(own[0], names)}", sound, "message_bytes", "latency_s", note)
+    yield setting_table(records)
+    columns = [*names, "message_bytes", "algorithm", "algorithm_ran", "latency_s", "p99_s", WARNING]
+    yield Table.of("Every result", records, columns, folded=True)
+
+
+def _verdict(title: str, tuned: list[Record]) -> Finding:
+    def sizes(verdict: str) -> str:
+        return show([record.params["message_bytes"] for record in tuned if record.get("gain") == verdict], "B")
+
+    parts = [f"the file is {verdict} at {sizes(verdict)}" for verdict in ("faster", "slower") if sizes(verdict)]
+    if not parts:
+        parts = ["no gain beyond noise" if sizes("none beyond noise") else "no gain could be judged"]
+    return Finding(f"On {title}: {', and '.join(parts)}.", level="warning" if sizes("slower") else "note")
+
+
+def _best(title: str, records: list[Record], tuned: list[Record], folded: bool) -> Table:
+    defaults = {r.params["message_bytes"]: r for r in records if r.params["algorithm"] == "default"}
+    rows: list[list[Cell]] = []
+    for record in tuned:
+        default = defaults.get(record.params["message_bytes"])
+        before = [Value(default, name) if default else None for name in ("algorithm_ran", "latency_s")]
+        after = [Value(record, name) for name in ("chosen", "latency_s", "tuning_speedup", "gain")]
+        rows.append([Value(record, "message_bytes"), *before, *after])
+    headings = ["Size", "Default", "Without the file", "Best", "With the file", "tuning_speedup", "Gain"]
+    note = "The times come from fresh launches, not from the sweep that made the choice."
+    return Table(f"The best algorithm for each size: {title}", headings, rows, note, folded)

@@ -1,0 +1,1 @@
+"""Arrays with gaps, and the quality that is asked of them."""

@@ -1,0 +1,275 @@
+"""compress.eval in the report."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
+
+from postmoore.compress import codecs
+from postmoore.compress.arrays.quality import LIMITS
+from postmoore.compress.science.criteria import ANALYSIS_METRICS, TEST_METRICS, TESTS, Thresholds
+from postmoore.compress.science.grid import cell, grid
+from postmoore.core.blocks import Block, Cell, Chart, Finding, Section, Table, Value, grouped, varying
+from postmoore.core.output import show
+from postmoore.core.records import WARNING, Record
+
+# Variables beyond this many appear in the tables only.
+_MOST_DRAWN = 6
+_CUT_CODECS = 2
+
+# The codec of a break-even whose factor and speed were given.
+AS_STATED = "as stated"
+
+# Okabe and Ito's colours for the lossy codecs, and Paul Tol's muted ones for the rest.
+_COLOURS = ["#000000", "#d55e00", "#cc79a7", "#56b4e9", "#0072b2", "#e69f00", "#009e73", "#882255"]
+_COLOURS += ["#999933", "#888888", "#332288", "#44aa99", "#aa4499", "#117733"]
+
+_SUBJECT = ("file", "variable", "shape", "dtype", "byte_order", "order", "fill")
+_ASKED = (*LIMITS, *Thresholds.model_fields)
+_DETAILS = (
+    "compression_factor",
+    "stored_type_factor",
+    "bits_per_value",
+    "compress_bytes_per_s",
+    "decompress_bytes_per_s",
+    "peak_memory_bytes",
+    "abs_bound",
+    "max_abs_error",
+    "max_rel_error",
+    "rmse",
+    "psnr_db",
+    "bias",
+    "bound_violations",
+    "damaged_special_values",
+    "zeros_changed",
+    "out_of_range",
+)
+
+
+def section(results: Section) -> Iterator[Block]:
+    records = list(results.records)
+    subjects = grouped(records, _SUBJECT)
+    yield from _warnings(records)
+    yield _best_table(subjects, several_targets=len({record.target for record in records}) > 1)
+    tested = [own[0] for own in grouped((r for r in records if "steps" in r.metrics), [*_SUBJECT, "codec", *_ASKED])]
+    if tested:
+        yield _verdicts(tested)
+    for own in subjects[:_MOST_DRAWN]:
+        yield from _rate_distortion(own)
+        yield _speed_against_size(own)
+        yield from _cuts(own, results)
+    if len(subjects) > _MOST_DRAWN:
+        yield Finding(f"Charts are drawn for the first {_MOST_DRAWN} variables. The tables have all of them.")
+    about = ["file", "variable", "shape", "dtype", "stored_dtype", "units", "original_bytes", "valid_points"]
+    yield Table.of("The data", [own[0] for own in subjects], [*about, "special_values", "value_min", "value_max"])
+    columns = [*varying(records), "codec", *_DETAILS, "settings", "note", WARNING]
+    yield Table.of("Every result", records, columns, folded=True)
+    if tested:
+        asked = ["variable", *(name for name in varying(tested) if name not in ("target", "repeat")), "codec"]
+        worst = [f"{test}_worst_step" for test in TESTS]
+        shown = [name for name in TEST_METRICS if name != "pearson"]
+        yield Table.of("The four tests", tested, [*asked, *shown, *worst], folded=True)
+        yield Table.of("What analyses feel", tested, [*asked, *ANALYSIS_METRICS], folded=True)
+
+
+def _verdicts(tested: list[Record]) -> Chart:
+    thresholds = [name for name in varying(tested) if name in Thresholds.model_fields]
+    cells = [
+        cell(
+            ", ".join([_name(r), quality_text(r), *(f"{name} {show(r.get(name), digits=10)}" for name in thresholds)]),
+            r.params["codec"],
+            [test for test in TESTS if r.metrics[f"{test}_passed_percent"] < 100],
+        )
+        for r in tested
+    ]
+    columns = list(dict.fromkeys(each["column"] for each in cells))
+    return grid("Does every time step pass the four tests?", cells, columns, "Codec", tested)
+
+
+def _name(record: Record) -> str:
+    return f"{record.params['variable']} ({PurePath(record.params['file']).name})"
+
+
+def stated_limits(record: Record) -> dict[str, Any]:
+    return {name: record.params[name] for name in LIMITS if record.params.get(name, False) is not False}
+
+
+def quality_text(record: Record) -> str:
+    stated = stated_limits(record).items()
+    unstated = "the codec's own bound" if codecs.planes_kept(record.params["codec"]) else "lossless"
+    return (
+        ", ".join(name if value is True else f"{name} {show(value, digits=10)}" for name, value in stated) or unstated
+    )
+
+
+def _is_sound(record: Record) -> bool:
+    return WARNING not in record.labels
+
+
+def _warnings(records: list[Record]) -> Iterator[Finding]:
+    for own in grouped(records, ["codec"]):
+        for metric, deed, unit in (
+            ("bound_violations", "broke its bound", " points"),
+            ("damaged_special_values", "changed fill values, NaN or infinities", " of them"),
+        ):
+            if guilty := [record for record in own if record.metrics[metric]]:
+                worst = max(guilty, key=lambda record: record.metrics[metric])
+                where = f", the worst at {worst.labels['worst_point']}" if metric == "bound_violations" else ""
+                yield Finding(
+                    f"{worst.params['codec']} {deed} in {len(guilty)} of {len(own)} runs. ",
+                    f"On {_name(worst)} at {quality_text(worst)}: ",
+                    Value(worst, metric),
+                    f"{unit}{where}.",
+                    level="warning",
+                )
+
+
+def _best_table(subjects: list[list[Record]], several_targets: bool) -> Table:
+    shown = ["codec", "compression_factor", "compress_bytes_per_s", "decompress_bytes_per_s", "max_abs_error"]
+    rows: list[list[Cell]] = []
+    for own in subjects:
+        for rivals in grouped(own, [*LIMITS, "target"]):
+            first, sound = rivals[0], [record for record in rivals if _is_sound(record)]
+            head: list[Cell] = [_name(first), quality_text(first), *([first.target] if several_targets else [])]
+            # auto only ties with the codec that it picks, and that one's name says more.
+            best = max(sound, key=lambda r: (r.metrics["compression_factor"], _family(r) != "auto"), default=None)
+            if best:  # of its repeats, the one in the middle
+                repeats = [record for record in sound if record.params == best.params]
+                best = sorted(repeats, key=lambda record: record.metrics["compress_bytes_per_s"])[len(repeats) // 2]
+            cells: list[Cell] = [Value(best, name) for name in shown] if best else ["none", *[None] * (len(shown) - 1)]
+            unsound = dict.fromkeys(record.params["codec"] for record in rivals if not _is_sound(record))
+            rows.append([*head, *cells, ", ".join(unsound), Value(best, "note") if best else None])
+    headings = ["Variable", "Quality", *(["target"] if several_targets else []), *shown, "Ruled out", "note"]
+    if not any(isinstance(row[-1], Value) and row[-1].record.get("note") for row in rows):
+        headings, rows = headings[:-1], [row[:-1] for row in rows]
+    note = "A codec is ruled out where it broke the bound or damaged special values."
+    return Table("The smallest output that keeps the quality", headings, rows, note)
+
+
+def _family(record: Record) -> str:
+    """A codec keeps its colour under the guarantee."""
+    return str(record.params["codec"]).removesuffix(codecs.GUARANTEED)
+
+
+def codec_marks(record: Record, unsound: str = "broken") -> dict[str, str]:
+    """The fields that `codec_channels` draws."""
+    is_as_it_comes = record.params["codec"] in (*codecs.OUTSIDE_LOSSY, *codecs.LOSSLESS, *codecs.PLANES, AS_STATED)
+    check = unsound if not _is_sound(record) else "kept" if is_as_it_comes else "guaranteed"
+    return {"codec": _family(record), "check": check}
+
+
+def codec_channels(records: list[Record], unsound: str = "broken") -> dict[str, Any]:
+    """A fixed domain gives each codec the same colour in every chart."""
+    present = list(dict.fromkeys(_family(record) for record in records))
+    colours = {"domain": list(dict.fromkeys([*codecs.NAMES, *present])), "range": _COLOURS}
+    marks = {"domain": ["kept", "guaranteed", unsound], "range": ["circle", "diamond", "M-1,-1L1,1M-1,1L1,-1"]}
+    checks = [check for check in marks["domain"] if any(codec_marks(r, unsound)["check"] == check for r in records)]
+    return {
+        "color": {"field": "codec", "scale": colours, "legend": {"values": present}},
+        "shape": {"field": "check", "scale": marks, "legend": {"title": "Quality", "values": checks}},
+    }
+
+
+def _rows(records: list[Record], metrics: tuple[str, ...]) -> list[dict[str, Any]]:
+    return [
+        {name: record.metrics[name] for name in metrics}
+        | {
+            "chain": record.params["codec"],
+            "quality": quality_text(record),
+            "target": record.target,
+        }
+        | codec_marks(record)
+        for record in records
+    ]
+
+
+def _points(records: list[Record], metrics: tuple[str, ...]) -> dict[str, Any]:
+    return {
+        "mark": {"type": "point", "filled": False, "size": 55, "strokeWidth": 2, "opacity": 1},
+        "encoding": {
+            **codec_channels(records),
+            "tooltip": [
+                *({"field": name} for name in ("quality", "target")),
+                *({"field": name, "type": "quantitative", "format": ".4~g"} for name in metrics),
+            ],
+        },
+    }
+
+
+def _rate_distortion(records: list[Record]) -> Iterator[Chart]:
+    # Size and error do not depend on the target or the repeat.
+    lossy = [own[0] for own in grouped((r for r in records if "psnr_db" in r.metrics), ["codec", *LIMITS])]
+    if not lossy:
+        return
+    metrics = ("bits_per_value", "psnr_db")
+    points = _points(lossy, metrics)
+    spec = {
+        "encoding": {
+            "x": {"field": "bits_per_value", "type": "quantitative"},
+            "y": {"field": "psnr_db", "type": "quantitative", "scale": {"zero": False}},
+        },
+        "layer": [
+            {
+                "mark": {"type": "line", "aria": False},
+                "encoding": {"color": points["encoding"]["color"], "detail": {"field": "chain"}},
+            },
+            points,
+        ],
+    }
+    note = "Up and left is better. This compares codecs at the error they made, which may be far below the bound."
+    yield Chart(f"Rate and distortion: {_name(lossy[0])}", spec, lossy, _rows(lossy, metrics), note)
+
+
+def _speed_against_size(records: list[Record]) -> Chart:
+    metrics = ("compression_factor", "compress_bytes_per_s")
+    rows = _rows(records, metrics)
+    for row in rows:
+        rivals = [other for other in rows if all(other[key] == row[key] for key in ("quality", "target"))]
+        is_beaten = any(other["check"] != "broken" and all(other[m] > row[m] for m in metrics) for other in rivals)
+        row["front"] = row["check"] != "broken" and not is_beaten
+    front = {
+        "transform": [{"filter": "datum.front"}],
+        "mark": {"type": "line", "color": "#999999", "strokeWidth": 1, "aria": False},
+        "encoding": {"strokeDash": {"field": "quality", "title": "Front at"}, "detail": {"field": "target"}},
+    }
+    logarithmic = {"type": "quantitative", "scale": {"type": "log", "nice": False, "padding": 12}}
+    spec: dict[str, Any] = {
+        "encoding": {"x": {"field": metrics[0], **logarithmic}, "y": {"field": metrics[1], **logarithmic}},
+        "layer": [front, _points(records, metrics)],
+    }
+    if len({record.target for record in records}) > 1:
+        spec = {"facet": {"field": "target"}, "columns": 3, "spec": spec}
+    note = "Up and right is better. A line joins the codecs that no other beats in both at the same quality."
+    return Chart(f"Speed against size: {_name(records[0])}", spec, records, rows, note)
+
+
+def _cuts(records: list[Record], results: Section) -> Iterator[Chart]:
+    """The field, and the error of the codecs with the smallest output at the loosest quality."""
+    from postmoore.compress.eval.slices import load_cut  # these need NumPy, and this module must stay light
+    from postmoore.core.heatmap import heatmap
+
+    def picture(title: str, record: Record, numbers: Any, legend: str, cut: Any, centred: bool) -> Chart:
+        if numbers.ndim == 2:
+            spec = heatmap(numbers, legend, centred, width=250)
+            return Chart(title, spec, [record], note=f"{cut.place}. Grey is missing.")
+        rows = [
+            {"index": cut.step * i, "value": value if value == value else None}
+            for i, value in enumerate(numbers.tolist())
+        ]
+        axes: dict[str, Any] = {
+            "x": {"field": "index"},
+            "y": {"field": "value", "title": legend, "scale": {"zero": centred}},
+        }
+        encoding = {name: axis | {"type": "quantitative"} for name, axis in axes.items()}
+        spec = {"mark": {"type": "line", "strokeWidth": 1}, "width": 270, "height": 160, "encoding": encoding}
+        return Chart(title, spec, [record], rows, cut.place)
+
+    ranked = sorted((r for r in records if "cut" in r.artifacts), key=lambda r: -r.metrics["compression_factor"])
+    best = {_family(record): record for record in reversed(ranked) if _family(record) != "auto"}
+    chosen = [record for record in ranked if best.get(_family(record)) is record][:_CUT_CODECS] or ranked[:1]
+    cuts = [(record, load_cut(data)) for record in chosen if (data := results.artifact(record, "cut"))]
+    for number, (record, cut) in enumerate(cuts):
+        units = f" ({record.labels['units']})" if "units" in record.labels else ""
+        if number == 0:
+            yield picture(f"A slice of {record.params['variable']}", record, cut.values, f"Value{units}", cut, False)
+        title = f"Error of {record.params['codec']} at {quality_text(record)}"
+        yield picture(title, record, cut.errors, f"Error{units}", cut, True)

@@ -1,0 +1,1 @@
+"""Predicts an archive's size from a sample."""

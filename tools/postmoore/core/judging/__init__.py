@@ -1,0 +1,1 @@
+"""Rows, their intervals, and whether they meet a requirement."""

@@ -1,0 +1,1 @@
+"""Models of hardware that several tools may use. They hold no experiment."""

@@ -1,0 +1,1 @@
+"""A network of switches, and the time that messages take on it."""

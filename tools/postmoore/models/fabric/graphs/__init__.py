@@ -1,0 +1,1 @@
+"""Which switch is cabled to which."""

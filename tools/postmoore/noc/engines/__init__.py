@@ -1,0 +1,1 @@
+"""The two simulators, and what they are given."""

@@ -1,0 +1,160 @@
+"""noc.run in the report: curves for a sweep, and maps for a few runs."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+from typing import Any
+
+from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, grouped, varying
+from postmoore.core.output import show
+from postmoore.core.records import WARNING, Record
+from postmoore.core.targets import setting_unit
+from postmoore.core.units import scale_for
+from postmoore.noc.run.maps import load_maps
+
+_MOST_MAPPED = 6
+_MOST_LINES = 10
+_MOST_PANELS = 6
+_NAMES = {
+    "noc.link_bandwidth": "link bandwidth",
+    "noc.hop_latency": "hop latency",
+    "noc.mesh": "mesh columns",
+    "noc.switch.responses_per_turn": "M",
+    "noc.switch.dead_time": "dead time",
+    "offered_load": "offered load",
+}
+_UNITS = {"offered_load": "B/s", "operand_size": "B", "table_size": "B", "interleave": "B"}
+_COLUMNS = (
+    "simulated_time_s",
+    "mean_latency_s",
+    "p99_latency_s",
+    "response_hops",
+    "busiest_router_packets",
+    "busiest_link_percent",
+    "switching_time_s",
+    "energy_j",
+    "link_width_bits",
+    WARNING,
+)
+
+
+def section(results: Section) -> Iterator[Block]:
+    records = list(results.records)
+    names = varying(records)
+    axis = _axis(records, names)
+    if len(records) > 1 and axis not in ("offered_load", "noc.mesh"):
+        best, worst = (pick(records, key=lambda r: r.metrics["simulated_time_s"]) for pick in (min, max))
+        yield Finding(
+            "The time ranges from ",
+            Value(best, "simulated_time_s"),
+            f" ({name_of(best, names)}) to ",
+            Value(worst, "simulated_time_s"),
+            f" ({name_of(worst, names)}).",
+        )
+    if axis:
+        yield from _curves(records, axis, [name for name in names if name not in (axis, "repeat")])
+    if len(records) <= _MOST_MAPPED:
+        files = [(record, results.artifact(record, "details")) for record in records]
+        if details := [
+            (r, name_of(r, names) or str(r.labels["policy"]), json.loads(file)) for r, file in files if file
+        ]:
+            yield from load_maps(details)
+            yield _latencies(details)
+    yield Table.of("Every result", records, [*names, *_COLUMNS], folded=len(records) > 12)
+
+
+def name_of(record: Record, names: Sequence[str]) -> str:
+    """What tells the record from the others, such as `tdm, dead time 100 ns`."""
+    parts = []
+    for name, value in ((name, record.get(name)) for name in names):
+        if isinstance(value, str):
+            parts.append(PurePath(value).name if name == "noc.switch.policy" else value)
+        elif value is not None:
+            parts.append(f"{_title(name)} {show(value, _unit(name), digits=10)}")
+    return ", ".join(parts)
+
+
+def _title(name: str) -> str:
+    return _NAMES.get(name, name.removeprefix("noc."))
+
+
+def _unit(name: str) -> str:
+    return _UNITS.get(name) or setting_unit(name)
+
+
+def _position(record: Record, name: str) -> float | None:
+    value = record.get(name)
+    if name == "noc.mesh" and value:
+        return int(value.partition("x")[0])
+    return value if isinstance(value, int | float) else None
+
+
+def _axis(records: list[Record], names: list[str]) -> str | None:
+    """The number that is swept most finely."""
+    steps = {name: len({_position(record, name) for record in records} - {None}) for name in names if name != "repeat"}
+    return max((name for name in steps if steps[name] > 2), key=steps.__getitem__, default=None)
+
+
+def _curves(records: list[Record], axis: str, names: list[str]) -> Iterator[Block]:
+    records = [record for record in records if _position(record, axis) is not None]
+    if axis == "noc.mesh" and len({r.get(axis) for r in records}) > len({_position(r, axis) for r in records}):
+        names = [*names, axis]
+    lines = [name for name in names if name != "engine"]
+    # With many lines, a second number gets a panel for each of its values.
+    panel = [name for name in lines if name in _NAMES][:1] if len(grouped(records, lines)) > 6 else []
+    panel = ["noc.link_bandwidth"] if panel and "noc.link_bandwidth" in lines else panel
+    lines = [name for name in lines if name not in panel]
+    groups, panels = grouped(records, lines), grouped(records, panel)
+    kept = {id(r) for own in groups[:_MOST_LINES] for r in own} & {id(r) for own in panels[:_MOST_PANELS] for r in own}
+    note = "" if len(kept) == len(records) else "Only the first curves are drawn. The table has all results."
+    records = [record for record in records if id(record) in kept]
+    positions = [_position(record, axis) or 0 for record in records]
+    factor, unit = scale_for(sorted(positions)[len(positions) // 2], _unit(axis))
+    metrics = {"offered_load": ["mean_latency_s"], "noc.mesh": ["mean_hops", "simulated_time_s"]}
+    for metric in metrics.get(axis, ["simulated_time_s"]):
+        rows = [
+            {"x": position / factor, metric: r.metrics[metric], "engine": r.get("engine")}
+            | {"line": name_of(r, lines) or r.labels["policy"], "panel": name_of(r, panel)}
+            for r, position in zip(records, positions, strict=True)
+        ]
+        y_scale = {} if metric == "mean_hops" else _scale([r.metrics[metric] for r in records])
+        x_title = _title(axis)[0].upper() + _title(axis)[1:] + (f" ({unit})" if unit else "")
+        encoding: dict[str, Any] = {
+            "x": {"field": "x", "type": "quantitative", "title": x_title, "scale": _scale(positions)},
+            "y": {"field": metric, "type": "quantitative", "scale": y_scale},
+            "color": {"field": "line", "type": "nominal", "title": None, "sort": None},
+        }
+        engines = {"field": "engine", "type": "nominal", "scale": {"domain": ["fast", "sst"]}}
+        has_sst = any(row["engine"] == "sst" for row in rows)
+        layers = [
+            {"mark": "line", "encoding": encoding | ({"strokeDash": engines} if has_sst else {})},
+            {"mark": {"type": "point", "size": 30}, "encoding": encoding | ({"shape": engines} if has_sst else {})},
+        ]
+        spec: dict[str, Any] = {"layer": layers, "width": 480}
+        if panel:
+            facet = {"field": "panel", "type": "nominal", "title": None, "sort": [name_of(p[0], panel) for p in panels]}
+            spec = {"facet": facet, "columns": 2, "spec": {"layer": layers, "width": 280, "height": 190}}
+        subject = {"mean_latency_s": "Latency", "mean_hops": "Hops"}.get(metric, "Time")
+        yield Chart(f"{subject} against {_title(axis)}", spec, records, rows, note)
+
+
+def _scale(values: Sequence[float]) -> dict[str, Any]:
+    return {"type": "log", "nice": False, "padding": 8} if 0 < 20 * min(values) < max(values) else {}
+
+
+def _latencies(details: list[tuple[Record, str, dict[str, Any]]]) -> Chart:
+    rows = [
+        {"run": name, "latency_s": latency, "share": share}
+        for _, name, own in details
+        for share, latency in enumerate(own["latency_percentiles_s"])
+    ]
+    factor, unit = scale_for(max(row["latency_s"] for row in rows), "s")
+    rows = [row | {"latency": row["latency_s"] / factor} for row in rows]
+    encoding = {
+        "x": {"field": "latency", "type": "quantitative", "title": f"Latency ({unit})"},
+        "y": {"field": "share", "type": "quantitative", "title": "Accesses answered by then (%)"},
+        "color": {"field": "run", "type": "nominal", "title": None, "sort": None},
+        "order": {"field": "share", "type": "quantitative"},
+    }
+    spec = {"mark": "line", "encoding": encoding, "width": 480}
+    return Chart("Distribution of latency", spec, [record for record, _, _ in details], rows)

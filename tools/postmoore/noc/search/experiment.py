@@ -1,0 +1,80 @@
+"""noc.search: its parameters, metrics and section."""
+
+from collections.abc import Iterator
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from postmoore.core.blocks import Block, Chart, Section, Table, varying
+from postmoore.core.experiment import Experiment
+from postmoore.core.models import BytesPerSecond, Seconds
+from postmoore.core.records import WARNING, Metric
+from postmoore.noc.facet import POLICIES, Bandwidth, Positive
+from postmoore.noc.params import DEFAULT_TARGET, FACET_OPTIONS, FACETS, SimulationParams
+from postmoore.noc.run.section import name_of
+
+_LEAST = "least_link_bytes_per_s"
+_MOST_DRAWN = 24
+
+
+class SearchParams(SimulationParams):
+    deadline: Annotated[Seconds, Field(gt=0)] | None = None
+    """Find the least link bandwidth that meets it. Without it, find the best M at the target's bandwidth."""
+    bandwidth_step: Annotated[BytesPerSecond, Field(ge=1e7)] = 1e8
+    """The bandwidth is a multiple of this."""
+    max_bandwidth: Bandwidth = 128e9
+    """The most that is tried."""
+    max_turn: Positive = 4096
+    """The largest M that is tried."""
+
+    @model_validator(mode="after")
+    def _has_a_range(self) -> Self:
+        if self.max_bandwidth < self.bandwidth_step:
+            raise ValueError("max_bandwidth is less than bandwidth_step")
+        return self
+
+
+def section(results: Section) -> Iterator[Block]:
+    records = list(results.records)
+    names = varying(records)
+    for metric, title in ((_LEAST, "Least link bandwidth for the deadline"), ("best_time_s", "Time at the best M")):
+        found = [record for record in records if metric in record.metrics]
+        if 1 < len(found) <= _MOST_DRAWN:
+            rows = [{"case": name_of(record, names), metric: record.metrics[metric]} for record in found]
+            encoding = {
+                "x": {"field": metric, "type": "quantitative"},
+                "y": {"field": "case", "type": "nominal", "title": None, "sort": None, "axis": {"labelLimit": 320}},
+            }
+            yield Chart(title, {"mark": "bar", "encoding": encoding}, found, rows)
+    yield Table.of("Every result", records, [*names, "deadline", *EXPERIMENT.metrics, "note", WARNING])
+
+
+EXPERIMENT = Experiment(
+    title="The least link bandwidth for a deadline, or the best turn length, for each switch policy",
+    params=SearchParams,
+    run="postmoore.noc.search.run:run",
+    check="postmoore.noc.engines.choice:check",
+    section=section,
+    origin="simulated",
+    facets=FACETS,
+    launches=lambda params: params.engine == "sst",
+    packages=("numpy",),
+    metrics={
+        _LEAST: Metric(label="Least link bandwidth", better="lower"),
+        "link_width_bits": Metric(label="Its link width in bits (estimate)", better="lower"),
+        "simulated_time_s": Metric(label="Time at that bandwidth"),
+        "best_responses_per_turn": Metric(label="Best M"),
+        "best_time_s": Metric(label="Time at the best M", better="lower"),
+        "simulations": Metric(label="Simulations"),
+    },
+    default_target=DEFAULT_TARGET,
+    default_sweeps={"noc.switch.policy": POLICIES},
+    facet_options=FACET_OPTIONS,
+    example="postmoore noc search --deadline 75us; postmoore noc search --dead-time 100ns --link-bandwidth 12GB/s",
+    method=(
+        "Each trial is a simulation as in noc.run. The least bandwidth is found by bisection, at the target's M: it "
+        "meets the deadline and one step less does not. The best M is found at the target's bandwidth, on a coarse "
+        "grid that is refined around its best point; of equal times, the largest M is given. Both searches assume a "
+        "curve without narrow dips. The policies fixed and adaptive have no M, and give their one time."
+    ),
+)

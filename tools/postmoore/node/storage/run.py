@@ -1,0 +1,139 @@
+"""Starts the ranks on each tier, and turns their times into bandwidths, straggler scores and a checkpoint interval."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from postmoore.core.context import Context
+from postmoore.core.errors import InputError, RunError, Unavailable, did_you_mean
+from postmoore.core.facets import Storage, Tier
+from postmoore.core.hostlist import compress_cpus, compress_hosts
+from postmoore.core.launch import PYTHON, Resources
+from postmoore.core.mpi import LauncherInfo, find_launcher, launching_host
+from postmoore.core.records import PART, WARNING, Label, Result
+from postmoore.core.targets import Target
+from postmoore.node.storage.checkpoints import best_interval, overhead
+from postmoore.node.storage.experiment import LAYOUTS, StorageParams
+from postmoore.node.storage.ranks import Job
+
+_MOST_CACHED = 0.01
+_MODEL_ONLY = ("mtbf", "checkpoint_size")
+_STRAGGLING = 0.5  # of the bandwidth of the round's fastest rank
+
+
+def tiers_of(params: StorageParams, target: Target) -> dict[str, Tier]:
+    storage = target.facets.get("storage")
+    listed = storage.tiers if isinstance(storage, Storage) else {}
+    if params.path:
+        return {params.tier or params.path: Tier(path=params.path)}
+    for name, tier in listed.items():
+        if not tier.path.startswith(("/", "$", "~")):
+            raise InputError(f"the path of the tier '{name}' is relative", fix="Give the absolute path on the nodes.")
+    if params.tier and params.tier not in listed:
+        fix = did_you_mean(params.tier, listed) or "List it under `storage.tiers`."
+        raise InputError(f"target '{target.name}' has no tier '{params.tier}'", fix=fix)
+    return {params.tier: listed[params.tier]} if params.tier else listed
+
+
+def check(params: StorageParams, target: Target) -> None:
+    tiers_of(params, target)
+
+
+def run(params: StorageParams, context: Context) -> Iterator[Result]:
+    for name, tier in (tiers_of(params, context.target) or {"run folder": Tier(path=str(context.folder))}).items():
+        for layout in [params.file_layout] if params.file_layout else LAYOUTS:
+            place = {"tier": name, "file_layout": layout, "ranks": params.rank_count, "path": None}
+            try:
+                yield from _results(_measure(params, context, tier, layout == "shared"), params, place)
+            except (RunError, Unavailable) as error:
+                status: Any = "failed" if isinstance(error, RunError) else "skipped"
+                yield Result(status=status, message=str(error), params=place)
+
+
+def _measure(params: StorageParams, context: Context, tier: Tier, is_one_file: bool) -> dict[str, Any]:
+    if is_one_file and not tier.shared and (params.node_count or 1) > 1:
+        raise Unavailable("nodes cannot share a file on a tier that each has for itself")
+    folder = os.path.expandvars(Path(tier.path).expanduser())
+    if "$" in folder or not folder.startswith("/"):
+        raise RunError(f"'{tier.path}' names a variable that the job does not have")
+    host, needs, launcher = context.host, Resources(), None
+    if is_one_file or params.rank_count > 1:
+        program = find_launcher(host)
+        needs, launcher = params.resources(), asdict(LauncherInfo.of(program, host))
+        host = launching_host(host, program, params.rank_count, params.node_count)
+    stem = f"{folder}/postmoore-{uuid.uuid4().hex}"
+    job = Job(
+        stem,
+        tier.shared,
+        is_one_file,
+        params.size,
+        params.transfer_size,
+        1 + params.samples,
+        params.rank_count,
+        launcher,
+    )
+    file, log = context.folder / "job.json", context.folder / "log.txt"
+    file.write_text(json.dumps(asdict(job)))
+    host = host.model_copy(update={"binds": (*host.binds, *([folder] if Path(folder).is_dir() else []))})
+    outcome = replace(context, host=host).launch(
+        [PYTHON, "-P", "-m", "postmoore.node.storage.ranks", str(file)], output=log, resources=needs
+    )
+    answered = file.with_suffix(".answer")
+    answer: dict[str, Any] = json.loads(answered.read_text() or "{}") if answered.exists() else {}
+    for used in (file, answered):
+        used.unlink(missing_ok=True)
+    if "unavailable" in answer:
+        raise Unavailable(f"{answer['unavailable']}. Install the extra `mpi`")
+    if "rounds" not in answer:
+        raise RunError(answer.get("error") or f"the ranks {outcome.problem or 'gave no answer'}")
+    params.check_nodes(set(answer["nodes"]))
+    return answer
+
+
+def _results(answer: dict[str, Any], params: StorageParams, place: dict[str, Any]) -> Iterator[Result]:
+    write, read, cached = (
+        np.array([[rank[name] for rank in ranks] for ranks in answer["rounds"][1:]])
+        for name in ("write_s", "read_s", "cached")
+    )
+    total, nodes = params.size * params.rank_count, set(answer["nodes"])
+    samples = {"write_bytes_per_s": (total / write.max(axis=1)).tolist()}
+    labels: dict[str, Label] = {"node_list": compress_hosts(nodes), "nodes_used": len(nodes)}
+    labels["file_system"] = answer.get("file_system", "unknown")
+    if cached.max() > _MOST_CACHED:
+        labels[WARNING] = "the file stays in memory, so no restart was timed, and the write may not have left the node"
+    else:
+        samples["read_bytes_per_s"] = (total / read.max(axis=1)).tolist()
+    result = Result.of_samples(samples, params=place | {PART: "bandwidth"} | dict.fromkeys(_MODEL_ONLY), labels=labels)
+    # In a shared file the sync is collective, and makes all ranks end together.
+    if params.rank_count > 1 and place["file_layout"] != "shared":
+        score_stragglers(write, result)
+    yield result
+
+    size = params.checkpoint_size or len(nodes) * answer["memory"] // 2
+    checkpoint_s = size / result.metrics["write_bytes_per_s"]
+    interval_s = best_interval(checkpoint_s, params.mtbf)
+    metrics = {"checkpoint_bytes": size, "checkpoint_s": checkpoint_s, "best_interval_s": interval_s}
+    if "read_bytes_per_s" in samples:
+        metrics["restart_s"] = size / result.metrics["read_bytes_per_s"]
+        metrics["overhead_fraction"] = overhead(interval_s, checkpoint_s, metrics["restart_s"], params.mtbf)
+    yield Result(origin="modelled", params=place | {PART: "interval"}, metrics=metrics, labels=labels)
+
+
+def score_stragglers(seconds: NDArray[np.float64], result: Result) -> None:
+    """`seconds` has a row for each round and a column for each rank."""
+    lag = seconds.min(axis=1, keepdims=True) / seconds
+    result.samples["lag_score"] = lag.min(axis=1).tolist()
+    result.metrics |= {
+        "lag_score": float(np.median(lag.min(axis=1))),
+        "pair_score": float(np.median(seconds.min() / seconds)),
+        "straggler_fraction": float((lag < _STRAGGLING).mean()),
+    }
+    if lasting := np.flatnonzero((lag < _STRAGGLING).all(axis=0)).tolist():
+        result.labels["lasting_stragglers"] = compress_cpus(lasting)

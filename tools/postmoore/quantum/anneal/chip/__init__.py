@@ -1,0 +1,1 @@
+"""An annealer's qubits and couplers."""

@@ -1,0 +1,1 @@
+"""A problem as an annealer's instructions."""

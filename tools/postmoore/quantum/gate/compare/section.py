@@ -1,0 +1,191 @@
+"""gate.compare in the report: where each format stops keeping up, the costs side by side, and the half adder."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from postmoore.core.blocks import Block, Cell, Chart, Finding, Section, Table, Value, grouped, varying
+from postmoore.core.output import show
+from postmoore.core.records import WARNING, Record
+from postmoore.core.targets import setting_unit
+from postmoore.quantum.gate.machine.keys import GateKeys
+from postmoore.quantum.gate.params import DEFAULT_ISA
+
+_MOST_GROUPS = 4
+_MOST_LISTINGS = 8
+_DESIGN = ("isa", "execution")
+_CONTROLLER = ("link_bandwidth", "queue_depth", "controller_memory", "memory_bandwidth", "macro_rate")
+_LOAD_NOTE = "Past the dashed line, words are needed faster than the link, the memory or the macros give them."
+_TABLES = {
+    "Size and memory": (
+        "qubits",
+        "addressable_qubits",
+        "instructions",
+        "routing_overhead",
+        "stream_bytes",
+        "macro_bytes",
+        "memory_bytes",
+    ),
+    "Issue rate and stalls": (
+        "mean_issue_bytes_per_s",
+        "peak_issue_bytes_per_s",
+        "bandwidth_bytes_per_s",
+        "load",
+        "queue_needed_words",
+        "run_time_s",
+        "stall_time_s",
+        "sync_time_s",
+        "verdict",
+    ),
+    "Readout, feedback and errors": (
+        "readout_bytes_per_s",
+        "branch_latency_s",
+        "deadline_fraction",
+        "t2_fraction",
+        "angle_infidelity",
+        "estimated_success",
+        "fidelity",
+        "fidelity_lost",
+        "expected_cut",
+        "max_cut",
+        WARNING,
+    ),
+}
+
+
+def section(results: Section) -> Iterator[Block]:
+    records = list(results.records)
+    codes = [record for record in records if "code_distance" in record.labels]
+    others = [record for record in records if "code_distance" not in record.labels]
+    yield from _assumptions(results)
+    if codes:
+        yield from _surface_code(codes)
+    if others:
+        yield from _circuits(others)
+    names = varying(records)
+    for title, columns in _TABLES.items():
+        yield Table.of(title, records, [*names, *columns], folded=len(records) > 16)
+    adders = grouped((record for record in records if "words" in record.artifacts), ["target", "isa"])
+    adders.sort(key=lambda group: group[0].params["isa"] != DEFAULT_ISA)
+    for number, (record, *_) in enumerate(adders[:_MOST_LISTINGS]):
+        if file := results.artifact(record, "words"):
+            title = f"The half adder word by word: {record.params['isa']} on {record.target}"
+            note = (
+                "1 + 1, with the sum in c3 and the carry in c1. Its gates are a reconstruction of the paper's figure."
+            )
+            yield Table(title, ["Words", "Instruction"], json.loads(file)["rows"], note, folded=number > 0)
+
+
+def _assumptions(results: Section) -> Iterator[Finding]:
+    """A verdict follows from the controller's figures, so those that are only defaults must be in sight."""
+    assumed = []
+    for name in _CONTROLLER:
+        key, default = f"qpu.{name}", GateKeys.model_fields[name].default
+        if all(
+            record.params.get(key, (results.targets.get(record.target, {}).get("qpu") or {}).get(name, default))
+            == default
+            for record in results.records
+        ):
+            assumed.append(f"{key} {show(default, setting_unit(key))}")
+    if assumed:
+        yield Finding(f"The verdicts rest on defaults that describe no real controller: {', '.join(assumed)}.")
+
+
+def _name(record: Record, names: list[str]) -> str:
+    parts = [(name, record.get(name)) for name in names if record.get(name) is not None]
+    return ", ".join(v if isinstance(v, str) else f"{n} {show(v, setting_unit(n))}" for n, v in parts)
+
+
+def _surface_code(records: list[Record]) -> Iterator[Block]:
+    names = [name for name in varying(records) if name not in (*_DESIGN, "distance", "repeat")]
+    for group in grouped(records, names)[:_MOST_GROUPS]:
+        where = f" ({_name(group[0], names)})" if names else ""
+        yield from _who_keeps_up(group, where)
+        if len({record.labels["code_distance"] for record in group}) > 1:
+            yield Chart(f"Load as the distance grows{where}", _curves("load"), group, note=_LOAD_NOTE)
+            yield Chart(f"Slowdown as the distance grows{where}", _curves("slowdown"), group)
+        elif len(group) > 1:
+            yield Chart(f"Load of each format{where}", _load_bars(), group, note=_LOAD_NOTE)
+    if len({record.labels["code_distance"] for record in records}) > 1:
+        yield _where_formats_stop(records, names)
+
+
+def _where_formats_stop(records: list[Record], names: list[str]) -> Table:
+    rows: list[list[Cell]] = []
+    for group in grouped(records, [*names, *_DESIGN]):
+        group.sort(key=lambda record: int(record.labels["code_distance"]))
+        stop = next((n for n, record in enumerate(group) if not record.metrics["keeps_up"]), len(group))
+        row: list[Cell] = [Value(group[0], name) for name in (*names, *_DESIGN)]
+        row.append(Value(group[stop - 1], "code_distance") if stop else "none that was run")
+        row += [Value(group[stop], name) if group[stop:] else None for name in ("code_distance", "verdict", "slowdown")]
+        rows.append(row)
+    headings = [*names, "Format", "execution", "Keeps up to distance", "Stops at distance", "Because", "slowdown"]
+    note = "Among the distances that were run. One that a format cannot address is listed with the skipped results."
+    return Table("Where each format stops keeping up with the surface code", headings, rows, note)
+
+
+def _who_keeps_up(records: list[Record], where: str) -> Iterator[Finding]:
+    """At the greatest distance, with the bandwidth that the answer rests on."""
+    distance = max(int(record.labels["code_distance"]) for record in records)
+    for group in grouped((r for r in records if r.labels["code_distance"] == distance), ["execution"]):
+        bandwidth = show(group[0].metrics["bandwidth_bytes_per_s"], "B/s")
+        text = f"Distance {distance}{where}, {group[0].params['execution']} at {bandwidth}, simulated."
+        for same in grouped(sorted(group, key=lambda record: -record.metrics["keeps_up"]), ["verdict"]):
+            formats = dict.fromkeys(str(record.params["isa"]) for record in same)
+            text += f" {str(same[0].labels['verdict']).capitalize()}: {', '.join(formats)}."
+        yield Finding(text)
+
+
+def _bars(metric: str) -> dict[str, Any]:
+    encoding = {
+        "y": {"field": "isa", "type": "nominal", "title": "Format"},
+        "yOffset": {"field": "execution", "type": "nominal"},
+        "x": {"field": metric, "type": "quantitative", "stack": None},
+        "color": {"field": "execution", "type": "nominal"},
+    }
+    return {"mark": "bar", "encoding": encoding}
+
+
+def _load_bars() -> dict[str, Any]:
+    limit = {"mark": {"type": "rule", "strokeDash": [4, 4]}, "encoding": {"x": {"datum": 1}}}
+    return {"height": {"step": 11}, "layer": [_bars("load"), limit]}
+
+
+def _curves(metric: str) -> dict[str, Any]:
+    lines = {
+        "mark": {"type": "line", "point": True},
+        "encoding": {
+            "x": {
+                "field": "code_distance",
+                "type": "quantitative",
+                "title": "Distance",
+                "axis": {"tickMinStep": 1},
+                "scale": {"zero": False},
+            },
+            "y": {"field": metric, "type": "quantitative", "scale": {"type": "log"}},
+            "color": {"field": "isa", "type": "nominal", "title": "Format"},
+        },
+    }
+    limit = {"mark": {"type": "rule", "strokeDash": [4, 4]}, "encoding": {"y": {"datum": 1}}}
+    return {
+        "facet": {"column": {"field": "execution", "type": "nominal", "sort": "descending", "title": None}},
+        "spec": {"width": 200, "height": 220, "layer": [lines, limit]},
+    }
+
+
+def _circuits(records: list[Record]) -> Iterator[Block]:
+    names = [name for name in varying(records) if name not in (*_DESIGN, "repeat")]
+    for group in grouped(records, names)[:_MOST_GROUPS]:
+        where = _name(group[0], names or ["circuit"])
+        if len(group) > 1:
+            least, most = (pick(group, key=lambda record: record.metrics["stream_bytes"]) for pick in (min, max))
+            yield Finding(
+                f"{where}: the stream takes from ",
+                Value(least, "stream_bytes"),
+                f" ({_name(least, list(_DESIGN))}) to ",
+                Value(most, "stream_bytes"),
+                f" ({_name(most, list(_DESIGN))}).",
+            )
+        if any(record.metrics.get("fidelity_lost", 0) > 1e-9 for record in group):
+            spec = _bars("fidelity_lost") | {"height": {"step": 9}}
+            yield Chart(f"What waiting for words costs: {where}", spec, group)

@@ -1,0 +1,97 @@
+"""gate.emit, and the same for a Qiskit circuit from Python."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from qiskit import QuantumCircuit
+
+from postmoore.core.context import Context
+from postmoore.core.errors import InputError
+from postmoore.core.records import Result
+from postmoore.core.targets import Target, TargetLibrary
+from postmoore.quantum.facet import Qpu
+from postmoore.quantum.gate.circuits.sources import Source, source_of
+from postmoore.quantum.gate.compile.compiler import as_compiled, compile_source
+from postmoore.quantum.gate.compile.repeats import stored, streamed
+from postmoore.quantum.gate.emit.experiment import EmitParams
+from postmoore.quantum.gate.machine.keys import GateKeys
+from postmoore.quantum.gate.params import DEFAULT_ISA
+from postmoore.quantum.gate.stream.code import Part, Program
+from postmoore.quantum.gate.stream.files import Header, blocks_of, write_blocks
+from postmoore.quantum.gate.stream.isa import GateFormat, load_isa
+from postmoore.quantum.gate.stream.listing import write_hex_image, write_listing
+
+STREAM = "stream.pmq"
+
+
+def keys_of(target: Target) -> GateKeys:
+    keys = target.facets.get("qpu")
+    if isinstance(keys, Qpu) and keys.is_only_annealer:
+        raise InputError(f"target '{target.name}' is an annealer", fix="Choose a gate machine, such as gate-grid.")
+    return keys if isinstance(keys, GateKeys) else GateKeys()
+
+
+def program_of(source: Source, isa: GateFormat, keys: GateKeys, seed: int, compiled: bool) -> Program:
+    if not compiled:
+        return compile_source(source, isa, keys, seed).program
+    if keys.backend or keys.grid or keys.couplers or keys.gates:
+        raise InputError(
+            "a circuit that is taken as compiled is not fitted to the target", fix="Leave one of them out."
+        )
+    return as_compiled(source.circuit)
+
+
+def write_program(program: Program, isa: GateFormat, path: Path, loops: bool = False) -> dict[str, int]:
+    """Gives the counts of what it wrote."""
+    instructions = 0
+
+    def counted() -> Iterator[Part]:
+        nonlocal instructions
+        for part in program.parts():
+            instructions += len(part.code)
+            yield part
+
+    pieces = [stored(counted(), isa)] if loops else streamed(counted(), isa)
+    words = write_blocks(path, Header(format=isa, circuit=program.outline), blocks_of(pieces))
+    return {"instructions": instructions, "words": words, "stream_bytes": path.stat().st_size}
+
+
+def run(params: EmitParams, context: Context) -> Iterator[Result]:
+    seed, isa, path = context.seed or 0, load_isa(params.isa), context.folder / STREAM
+    source = source_of(params, seed)
+    if source.surface and params.loops:
+        source.surface.check_fits_memory()
+    with source.refusals_located():
+        program = program_of(source, isa, keys_of(context.target), seed, params.compiled)
+        counts = write_program(program, isa, path, params.loops)
+    artifacts = {"stream": STREAM}
+    if params.keep_listing:
+        artifacts["listing"] = "stream.lst"
+        write_listing(path, context.folder / artifacts["listing"])
+    if params.keep_hex:
+        artifacts["hex"] = "stream.hex"
+        write_hex_image(path, context.folder / artifacts["hex"])
+    metrics = {"qubits": source.qubits, **counts, "angle_precision_rad": isa.angle_precision}
+    yield Result(
+        params={"keep_listing": None, "keep_hex": None}, labels=source.labels(), metrics=metrics, artifacts=artifacts
+    )
+
+
+def gate_emit(
+    circuit: QuantumCircuit,
+    output: str | Path,
+    *,
+    isa: str | Path = DEFAULT_ISA,
+    target: str | Path | None = None,
+    seed: int = 0,
+    loops: bool = False,
+    compiled: bool = False,
+) -> dict[str, int]:
+    """Writes a Qiskit circuit as a stream, and gives its `qubits`, `instructions`, `words` and `stream_bytes`.
+
+    The options are those of `postmoore gate emit`. What cannot be held raises InputError, and leaves no file.
+    """
+    keys = keys_of(TargetLibrary(Path.cwd()).load(str(target))) if target else GateKeys()
+    found = load_isa(isa)
+    program = program_of(Source(lambda: circuit), found, keys, seed, compiled)
+    return {"qubits": circuit.num_qubits, **write_program(program, found, Path(output), loops)}

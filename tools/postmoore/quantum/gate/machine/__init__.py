@@ -1,0 +1,1 @@
+"""A gate machine's qubits, timing and errors."""

@@ -1,0 +1,1 @@
+"""Instructions as words, files and listings."""

@@ -1,0 +1,1 @@
+"""Ising, QUBO and max-cut problems, for both kinds of machine."""

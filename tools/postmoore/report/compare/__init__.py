@@ -1,0 +1,1 @@
+"""Targets against a baseline, and runs against each other."""

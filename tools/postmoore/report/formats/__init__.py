@@ -1,0 +1,1 @@
+"""The report and the records in each file format."""

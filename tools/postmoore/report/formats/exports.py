@@ -1,0 +1,68 @@
+"""Writes a run in each of the report's formats."""
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+from postmoore.core.files import whole_file, write_text
+from postmoore.core.runfolder import Run
+from postmoore.report.compose.document import Document, Figure
+from postmoore.report.compose.parts import compose
+from postmoore.report.formats import tables
+from postmoore.report.formats.page import render_page
+from postmoore.report.formats.pdf import render_pdf
+from postmoore.report.formats.summary import render_summary
+
+_ORIGIN_MARK = 'fill="#566070">Origin: '
+
+
+class Exporter:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    @cached_property
+    def document(self) -> Document:
+        return compose(self.run)
+
+    def render(self, name: str) -> bytes:
+        renderers: dict[str, Callable[[], str | bytes]] = {
+            "html": lambda: render_page(self.document, self.run),
+            "pdf": lambda: render_pdf(self.document),
+            "md": lambda: render_summary(self.document),
+            "csv": lambda: tables.render_csv(self.run),
+            "parquet": lambda: tables.render_parquet(self.run),
+            "xlsx": lambda: tables.render_xlsx(self.run),
+        }
+        content = renderers[name]()
+        return content if isinstance(content, bytes) else content.encode(errors="backslashreplace")
+
+    def write(self, name: str, path: Path) -> None:
+        if name == "svg":
+            self._write_figures(path)
+            return
+        with whole_file(path) as temporary:
+            temporary.write_bytes(self.render(name))
+
+    def _write_figures(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        for earlier in folder.glob("[0-9][0-9]*-*.svg"):
+            if _ORIGIN_MARK in earlier.read_text(encoding="utf-8", errors="replace"):
+                earlier.unlink()  # its chart may be gone, or have another number now
+        figures = [(part, item) for part in self.document.parts for item in part.items if isinstance(item, Figure)]
+        for number, (part, figure) in enumerate(figures, 1):
+            name = re.sub(r"\W+", "-", f"{number:02} {part.title} {figure.title}", flags=re.ASCII).strip("-").lower()
+            write_text(folder / f"{name[:100]}.svg", _with_origin(figure))
+
+
+def _with_origin(figure: Figure) -> str:
+    """Away from the page, a picture must carry its own origin."""
+    size = re.search(r'width="([\d.]+)" height="([\d.]+)"', figure.svg)
+    width, height = (float(size[1]), float(size[2]) + 16) if size else (400, 300)
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:g}" height="{height:g}">'
+        f"<title>{escape(figure.title)}</title>{figure.svg}"
+        f'<text x="4" y="{height - 4:g}" font-family="sans-serif" font-size="10" font-style="italic" '
+        f"{_ORIGIN_MARK}{', '.join(figure.origins)}</text></svg>\n"
+    )

@@ -1,0 +1,74 @@
+"""The report as one self-contained HTML page."""
+
+import base64
+import gzip
+import hashlib
+import json
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from postmoore import __version__
+from postmoore.core.records import Record
+from postmoore.core.runfolder import Run
+from postmoore.report.compose.document import Document, Figure, Grid, Paragraph
+
+_LOADER = PackageLoader("postmoore.report.formats")
+_TEMPLATES = Environment(
+    loader=_LOADER, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+)
+_TEMPLATES.tests |= {"grid": lambda item: isinstance(item, Grid), "paragraph": lambda item: isinstance(item, Paragraph)}
+
+_MOST_LINKED = 20  # records behind one number
+_LOG_TAIL = 4000
+_MOST_EMBEDDED_BYTES = 12_000_000  # before compression
+
+
+def template_text(name: str) -> str:
+    return _LOADER.get_source(_TEMPLATES, name)[0]
+
+
+def render_page(document: Document, run: Run) -> str:
+    cited: dict[str, Record] = {}
+
+    def cite(records: Sequence[Record]) -> str:
+        linked = {record.id: record for record in records[:_MOST_LINKED]}
+        cited.update(linked)
+        return ",".join(linked)
+
+    script = template_text("report.js")
+    return _TEMPLATES.get_template("report.html").render(
+        document=document,
+        version=__version__,
+        cite=cite,
+        svg_of=_trusted,
+        script=Markup(script),
+        # The page's policy lets this script run, and no other.
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        evidence=lambda: _evidence(list(cited.values()), run),
+    )
+
+
+def _trusted(figure: Figure) -> Markup:
+    """Vega has escaped all text in it."""
+    return Markup(figure.svg)
+
+
+def _evidence(records: list[Record], run: Run) -> str:
+    """The cited records with their commands and logs, packed. The script unpacks them on the first click."""
+    entries: dict[str, Any] = {}
+    size = 0
+    for record in records:
+        folder = f"points/{record.point}/{record.attempt}"
+        entry: dict[str, Any] = {"folder": folder if record.attempt else None}
+        if size < _MOST_EMBEDDED_BYTES:
+            entry["command"] = shlex.join(map(str, record.provenance.get("command", [])))
+            entry["log"] = run.log(record)[-_LOG_TAIL:]
+            shown = record.model_copy(update={"samples": {name: own[:200] for name, own in record.samples.items()}})
+            entry["record"] = shown.to_line()
+            size += len(entry["record"]) + len(entry["log"])
+        entries[record.id] = entry
+    return base64.b64encode(gzip.compress(json.dumps(entries).encode(), compresslevel=6, mtime=0)).decode()

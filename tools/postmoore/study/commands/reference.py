@@ -1,0 +1,80 @@
+"""Writes the reference pages from the models: python -m postmoore.study.commands.reference FOLDER"""
+
+import inspect
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from postmoore.core import registry
+from postmoore.core.files import write_text
+from postmoore.core.models import choices_of, keys_of, type_parts, unit_in
+from postmoore.core.options import default_text
+from postmoore.core.targets import About
+from postmoore.study.execute.workflow import Request
+from postmoore.study.spec.require import RequirementKeys
+from postmoore.study.spec.studyfile import EntryKeys, StudyKeys
+
+_NOTICE = "<!-- Written by `make reference` from the models. Edit those. -->\n"
+
+
+def pages() -> dict[str, str]:
+    """The text of each page, by file name."""
+    models: dict[str, type[BaseModel]] = {
+        "Study": StudyKeys,
+        "Experiment": EntryKeys,
+        "Requirement": RequirementKeys,
+        "Target": About,
+        "Snakemake": Request,
+    }
+    found = {"study.md": "# Study keys\n" + "".join(f"\n## {name}\n\n{_keys(m)}" for name, m in models.items())}
+    for name, entry in registry.entries(registry.FACETS).items():
+        if entry.module.startswith("postmoore."):
+            found[f"facet-{name}.md"] = f"# The `{name}` facet\n\n{_keys(registry.load(registry.FACETS, name))}"
+    for kind, entry in registry.entries(registry.EXPERIMENTS).items():
+        if entry.module.startswith("postmoore."):
+            found[f"{kind}.md"] = _experiment_page(kind)
+    return {name: _NOTICE + text for name, text in found.items()}
+
+
+def _experiment_page(kind: str) -> str:
+    experiment = registry.experiment(kind)
+    metrics = [
+        [f"`{name}`", metric.label, metric.unit, metric.better or ""]
+        for name, metric in experiment.described_metrics().items()
+    ]
+    return (
+        f"# `{kind}`\n\n{experiment.title}. Origin: {experiment.origin}.\n\n    {experiment.example}\n\n"
+        f"{experiment.method}\n\n## Parameters\n\nOn the command line, `some_key` is `--some-key`.\n\n"
+        f"{_table(['Key', 'Meaning', 'Default'], list(_key_rows(experiment.params, experiment.default_sweeps)))}\n"
+        f"## Metrics\n\n{_table(['Name', 'Meaning', 'Unit', 'Better'], metrics)}"
+    )
+
+
+def _keys(model: type[BaseModel]) -> str:
+    return f"{inspect.getdoc(model)}\n\n{_table(['Key', 'Meaning', 'Default'], list(_key_rows(model, {})))}"
+
+
+def _key_rows(
+    model: type[BaseModel], default_sweeps: Mapping[str, Sequence[str]], prefix: str = ""
+) -> Iterator[list[str]]:
+    for name, field in model.model_fields.items():
+        keys = ", ".join(f"`{prefix}{key}`" for key, meant in keys_of(model).items() if meant == name)
+        choices, unit = choices_of(field), unit_in(field)
+        meaning = " ".join((field.description or "").split())
+        meaning += f" One of: {', '.join(choices)}." if choices else f" A bare number is in {unit}." if unit else ""
+        nested = [part for part in type_parts(field) if isinstance(part, type) and issubclass(part, BaseModel)]
+        yield [keys, meaning, "" if nested else default_text(field, default_sweeps.get(prefix + name, ()))]
+        for part in nested:
+            yield from _key_rows(part, default_sweeps, f"{prefix}{name}.")
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = [headings, ["---"] * len(headings), *rows]
+    return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines)
+
+
+if __name__ == "__main__":
+    for file_name, page in pages().items():
+        write_text(Path(sys.argv[1]) / file_name, page)

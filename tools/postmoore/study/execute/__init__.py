@@ -1,0 +1,1 @@
+"""Runs a plan through Snakemake, and stores what it gives."""
