@@ -1,25 +1,43 @@
 # Runs a study: snakemake --cores all | --profile cluster [--config study=FILE results=DIR]
+# It is also a module for your own workflow: see docs/snakemake.md.
 
 from snakemake.utils import min_version
 
-from postmoore.study.execute.workflow import StudyRun
+from postmoore.study.execute.workflow import open_study
 
 min_version("9.27")
 
-study = StudyRun(config, workflow)
+study = open_study(config, workflow)
 
 
-workdir: study.saved.work_folder
-
-
-include: "workflows/jobs.smk"
-
-
-# With no output of its own this rule always runs, and so do the handlers below.
 rule all:
-    default_target: True
+    """Print the verdicts, and fail if a record has failed or a requirement is not met."""
     input:
-        [job.marker for job in study.saved.rules],
+        bundle=study.file("bundle.zip"),
+        batches=lambda _: study.markers,
+    output:
+        study.work("passed"),
+    log:
+        study.work("verdict.log"),
+    localrule: True
+    conda:
+        study.environment
+    params:
+        step=study.step("verdict"),
+    shell:
+        "exec {params.step:q} {log:q}"
+
+
+# A module's rules get other names, which `-R` uses. The first rule shows how.
+study.make_plan(name_of_all=rules.all.rule.name)
+
+
+envvars:
+    study.variable,
+
+
+include: "workflows/experiments.smk"
+include: "workflows/results.smk"
 
 
 onstart:
@@ -27,8 +45,8 @@ onstart:
 
 
 onsuccess:
-    study.end(jobs_failed=False)
+    study.end()
 
 
 onerror:
-    study.end(jobs_failed=True)
+    study.end(has_failed=True)

@@ -37,6 +37,7 @@ dependencies:
       - "jsonschema==4.26.0"
       - "jsonschema-specifications==2025.9.1"
       - "jupyter-core==5.9.1"
+      - "lazy-loader==0.6"
       - "markdown-it-py==4.4.0"
       - "markupsafe==3.0.4"
       - "mdurl==0.1.2"

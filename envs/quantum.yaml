@@ -67,6 +67,7 @@ dependencies:
       - "jsonschema-specifications==2025.9.1"
       - "jupyter-core==5.9.1"
       - "lazy-importer==0.1.0 ; python_full_version < '3.15'"
+      - "lazy-loader==0.6"
       - "markdown-it-py==4.4.0"
       - "markupsafe==3.0.4"
       - "mdurl==0.1.2"

@@ -10,14 +10,14 @@ import click
 
 from postmoore import __version__
 from postmoore.core import registry
-from postmoore.core.errors import InputError, RunError, Unavailable, describe_os_error, did_you_mean
+from postmoore.core.errors import InputError, RunError, Unavailable, did_you_mean
 
 # Name: where it is, and its line in the help.
 _OWN_COMMANDS = {
-    "init": ("postmoore.study.commands.run:init", "Write a commented study to start from."),
-    "check": ("postmoore.study.commands.run:check", "Validate a study and print its plan."),
+    "init": ("postmoore.study.commands.init:init", "Write a commented study to start from."),
+    "check": ("postmoore.study.commands.check:check", "Validate a study and print its plan."),
     "doctor": ("postmoore.study.commands.doctor:doctor", "Say what this machine can run, and how to get the rest."),
-    "targets": ("postmoore.study.commands.run:targets", "List the hardware targets, or show one."),
+    "targets": ("postmoore.study.commands.check:targets", "List the hardware targets, or show one."),
     "run": ("postmoore.study.commands.run:run", "Run a study and write its report."),
     "images": ("postmoore.study.commands.images:images", "Build, publish and fetch the tools' containers."),
     "report": ("postmoore.report.commands:report", "Make the report of runs or bundles: page, PDF, tables, figures."),
@@ -104,15 +104,11 @@ class _Postmoore(_LazyGroup):
         except BrokenPipeError:  # as with `| head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(1)
-        except MemoryError:
-            click.echo("Error: the memory ran out. Allow more of it (`ulimit -v`), or give a smaller input.", err=True)
-            sys.exit(1)
-        except (InputError, RunError, Unavailable, OSError) as error:
-            from postmoore.core.output import tell
+        except (InputError, RunError, Unavailable, OSError, MemoryError):
+            from postmoore.core.output import errors_as_messages  # slow to import
 
-            tell(f"Error: {describe_os_error(error) if isinstance(error, OSError) else error}")
-            is_bad_input = isinstance(error, InputError | FileNotFoundError | PermissionError | NotADirectoryError)
-            sys.exit(2 if is_bad_input else 1)
+            with errors_as_messages():
+                raise
 
 
 @click.group(

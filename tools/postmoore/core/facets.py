@@ -80,8 +80,8 @@ HostList = Annotated[str, BeforeValidator(_host_list)]
 class Host(Model):
     """Where a target's jobs run."""
 
-    scheduler: Annotated[Literal["local", "slurm"], AnyCase] = "local"
-    """Any of the Slurm keys below implies `slurm`."""
+    scheduler: Annotated[Literal["local", "slurm", "batch"], AnyCase] = "local"
+    """`batch` is any other scheduler, through a Snakemake executor. Without it, the Slurm keys below imply `slurm`."""
     hostname: str | None = None
     """The host is reached only from a machine whose name matches this pattern, such as `login*`."""
     modules: Words = ()
@@ -148,6 +148,10 @@ class Host(Model):
         if self.scheduler == "local" and (given := [key for key in _SLURM_KEYS if getattr(self, key)]):
             raise ValueError(f"a local host has no {given[0]}: set `scheduler: slurm`")
         return self
+
+    @property
+    def names_no_nodes(self) -> bool:
+        return not any(getattr(self, key) for key in _SLURM_KEYS)
 
     def identity(self) -> dict[str, Any]:
         """What can change a result, the image apart. The rest may be edited without running anything again."""

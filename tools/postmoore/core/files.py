@@ -29,6 +29,11 @@ PACKAGE_PREFIX = "package:"
 INCLUDES = " includes ./"
 
 
+def snakefile() -> str:
+    """The path of postmoore's Snakefile, for a `module` in a workflow of your own."""
+    return str(DATA / "Snakefile")
+
+
 def exists(path: Path) -> bool:
     """Path's own raises where a name is too long to be a file's."""
     try:

@@ -5,7 +5,8 @@ import io
 import json
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -15,6 +16,7 @@ from rich.table import Table
 from rich.text import Text
 
 from postmoore.core.blocks import varying
+from postmoore.core.errors import InputError, RunError, Unavailable, describe_os_error
 from postmoore.core.records import LEFT_OUT, WARNING, Record, to_lines
 from postmoore.core.runfolder import ExperimentInfo
 from postmoore.core.units import format_quantity, unit_of
@@ -33,6 +35,19 @@ format_option = click.option(
 
 def tell(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def errors_as_messages() -> Iterator[None]:
+    """Ends the program with one message and the right exit status, in place of a traceback."""
+    try:
+        yield
+    except MemoryError:
+        tell("Error: the memory ran out. Allow more of it (`ulimit -v`), or give a smaller input.")
+        sys.exit(1)
+    except (InputError, RunError, Unavailable, OSError) as error:
+        tell(f"Error: {describe_os_error(error) if isinstance(error, OSError) else error}")
+        sys.exit(2 if isinstance(error, InputError | FileNotFoundError | PermissionError | NotADirectoryError) else 1)
 
 
 def printable(text: str) -> str:

@@ -59,16 +59,20 @@ def installed_version(distribution: str) -> str | None:
 def tool_versions(kind: str) -> dict[str, str]:
     """The versions on which a kind's results depend."""
     found, provider = experiment(kind), entries(EXPERIMENTS)[kind].dist
-    names = ["postmoore", *([provider.name] if provider else []), *found.packages]
+    names = ["postmoore", *([provider.name] if provider else []), *found.needs.packages]
     versions = {name: version for name in names if (version := installed_version(name))}
-    return versions | {kind: str(found.revision)}
+    return versions | {kind: str(found.planning.revision)}
 
 
 def why_not_installed(kind: str) -> str | None:
     found = experiment(kind)
-    absent = [name for name in found.packages if installed_version(name) is None]
+    absent = [name for name in found.needs.packages if installed_version(name) is None]
     if not absent:
         return None
     # The project is not in a package index, so its extras are installed from a checkout or a wheel.
-    fix = f"pip install '.[{found.extra}]' in the checkout" if found.extra else f"pip install {' '.join(absent)}"
+    fix = (
+        f"pip install '.[{found.needs.extra}]' in the checkout"
+        if found.needs.extra
+        else f"pip install {' '.join(absent)}"
+    )
     return f"{kind} needs {', '.join(absent)}: run {fix}"

@@ -108,6 +108,14 @@ def write_run(run: Run) -> None:
     write_text(run.folder / "run.json", run.info.model_dump_json(indent=2) + "\n")
 
 
+def is_intact(folder: Path) -> bool:
+    """Whether the gathered records are there, and as they were written."""
+    try:
+        return bool(read_json(folder / "run.json")["records_sha256"] == sha256_of(folder / "records.jsonl"))
+    except (InputError, OSError, KeyError, TypeError):
+        return False
+
+
 def read_run(folder: Path) -> Run:
     path = folder / "run.json"
     if not path.is_file():

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from postmoore.collectives.curves import describe, distinguishing, log_axis
 from postmoore.collectives.model.experiment import Modelled
 from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, grouped, varying
-from postmoore.core.experiment import Experiment, Export
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Export, Needs, Planning, Reporting
 from postmoore.core.models import NAME, AnyCase, InputRecords, OneOrMore, Params, Positive
 from postmoore.core.records import WARNING, Metric
 from postmoore.models.fabric.facet import PARAMETERS
@@ -78,17 +78,21 @@ def _percent(label: str) -> Metric:
     return Metric(label=label, unit="%")
 
 
+_METHOD = (
+    "The jobs of a point are pooled by their median. The parameters that bear on some point are found by robust "
+    "least squares on log(predicted / observed), from the target's own values and on its topology, with the "
+    "job packed onto the first nodes. The eager limit is tried at each size. An error is predicted over observed, "
+    "less one. The fit is then repeated without every fourth inner size, without each setting of outstanding "
+    "operations, communicators or ranks, without the top quarter of sizes, and without each number of nodes. "
+    "The first two give the error in a prediction's interval. The log-log line goes through the last three "
+    "sizes below the top quarter, and the spread is the error of taking the other jobs' median for a job."
+)
+
 EXPERIMENT = Experiment(
     title="The fabric model fitted to records, with its error on points left out",
     params=FitParams,
     run="postmoore.collectives.fit.run:run",
-    section=section,
     origin="modelled",
-    facets=("fabric",),
-    default_target="unstated",
-    argument="records",
-    product="target",
-    exports=(Export(("-o", "--output"), "target", "Write the fitted target, a .yaml file."),),
     metrics={
         "median_error_percent": Metric(label="Median error", unit="%", better="lower"),
         "worst_error_percent": Metric(label="Worst error", unit="%", better="lower"),
@@ -101,19 +105,22 @@ EXPERIMENT = Experiment(
         "left_out_error_percent": _percent("Worst when left out"),
     }
     | {metric: Metric(label=name.replace("_", " ").capitalize()) for name, metric in METRIC_OF.items()},
-    coordinates=(
-        *("check", "collective", "offload", "nodes", "ranks", "message_bytes", "communicators", "algorithm"),
-        *("datatype", "op", "total_osts", "osts", "fragment", "multicast", "channels"),
+    planning=Planning(default_target="unstated", product="target"),
+    needs=Needs(facets=("fabric",)),
+    comparing=Comparing(
+        coordinates=(
+            *("check", "collective", "offload", "nodes", "ranks", "message_bytes", "communicators", "algorithm"),
+            *("datatype", "op", "total_osts", "osts", "fragment", "multicast", "channels"),
+        )
     ),
-    columns=("message_bytes", "latency_s", "residual_percent", "left_out_error_percent", "check", *_ERRORS),
-    example="postmoore collectives fit results/allreduce --target sharp-128 -o fitted.yaml",
-    method=(
-        "The jobs of a point are pooled by their median. The parameters that bear on some point are found by robust "
-        "least squares on log(predicted / observed), from the target's own values and on its topology, with the "
-        "job packed onto the first nodes. The eager limit is tried at each size. An error is predicted over observed, "
-        "less one. The fit is then repeated without every fourth inner size, without each setting of outstanding "
-        "operations, communicators or ranks, without the top quarter of sizes, and without each number of nodes. "
-        "The first two give the error in a prediction's interval. The log-log line goes through the last three "
-        "sizes below the top quarter, and the spread is the error of taking the other jobs' median for a job."
+    reporting=Reporting(
+        section=section,
+        method=_METHOD,
+    ),
+    cli=CommandLine(
+        argument="records",
+        exports=(Export(("-o", "--output"), "target", "Write the fitted target, a .yaml file."),),
+        columns=("message_bytes", "latency_s", "residual_percent", "left_out_error_percent", "check", *_ERRORS),
+        example="postmoore collectives fit results/allreduce --target sharp-128 -o fitted.yaml",
     ),
 )

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from postmoore.collectives import family
 from postmoore.collectives.family import Collective, Datatype
 from postmoore.collectives.timings_section import section
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Planning, Reporting
 from postmoore.core.models import AnyCase, InputFile, Params, Positive
 from postmoore.core.records import rate, timing
 
@@ -31,7 +31,6 @@ EXPERIMENT = Experiment(
     title="Results from logs of OSU, the Intel MPI Benchmarks and nccl-tests",
     params=ImportParams,
     run="postmoore.collectives.import_.run:run",
-    section=section,
     origin="imported",
     metrics=family.METRICS
     | {
@@ -40,27 +39,34 @@ EXPERIMENT = Experiment(
         "bandwidth_bytes_per_s": rate("Bandwidth"),
         "overlap_fraction": rate("Overlap"),
     },
-    coordinates=("message_bytes", "run", "op", "buffer", "statistic", "communicators", "mode", "group"),
-    match=family.MATCH,
-    default_target="unstated",
-    argument="file",
-    columns=(
-        "collective",
-        "ranks",
-        "communicators",
-        "mode",
-        "message_bytes",
-        "latency_s",
-        "slowest_rank_s",
-        "bus_bandwidth_bytes_per_s",
-        "bandwidth_bytes_per_s",
-        "offload_evidence",
+    planning=Planning(default_target="unstated"),
+    comparing=Comparing(
+        coordinates=("message_bytes", "run", "op", "buffer", "statistic", "communicators", "mode", "group"),
+        match=family.MATCH,
     ),
-    example="postmoore collectives import osu_allreduce.out --ranks 128",
-    method=(
-        "The numbers are the log's own. OSU and the Intel MPI Benchmarks give the mean over ranks of each rank's "
-        "mean, with a barrier between calls. nccl-tests queues its calls back to back, so its `pipelined mean` is "
-        "another quantity; the latency is its time out of place. Where the ranks are known and the log has no bus "
-        "bandwidth, it is computed from the latency. SHARP evidence is read from the lines of the same run."
+    reporting=Reporting(
+        section=section,
+        method=(
+            "The numbers are the log's own. OSU and the Intel MPI Benchmarks give the mean over ranks of each rank's "
+            "mean, with a barrier between calls. nccl-tests queues its calls back to back, so its `pipelined mean` is "
+            "another quantity; the latency is its time out of place. Where the ranks are known and the log has no bus "
+            "bandwidth, it is computed from the latency. SHARP evidence is read from the lines of the same run."
+        ),
+    ),
+    cli=CommandLine(
+        argument="file",
+        columns=(
+            "collective",
+            "ranks",
+            "communicators",
+            "mode",
+            "message_bytes",
+            "latency_s",
+            "slowest_rank_s",
+            "bus_bandwidth_bytes_per_s",
+            "bandwidth_bytes_per_s",
+            "offload_evidence",
+        ),
+        example="postmoore collectives import osu_allreduce.out --ranks 128",
     ),
 )

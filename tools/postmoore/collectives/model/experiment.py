@@ -9,7 +9,7 @@ from postmoore.collectives import family
 from postmoore.collectives.citations import SHARP_PAPER
 from postmoore.collectives.family import Sizes, collective_name, datatype_name, parse_sizes
 from postmoore.collectives.model.section import section
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Planning, Reporting
 from postmoore.core.facets import HostList
 from postmoore.core.models import AnyCase, Bytes, Count, Params, Seconds
 from postmoore.core.records import Metric
@@ -121,11 +121,7 @@ EXPERIMENT = Experiment(
     title="Predicted latency of collectives with SHARP and on the hosts, for a fabric that need not exist",
     params=ModelParams,
     run="postmoore.collectives.model.run:run",
-    check="postmoore.collectives.model.run:check",
-    section=section,
     origin="modelled",
-    facets=("fabric",),
-    default_target="sharp-128",
     metrics={
         "latency_s": _time("Latency"),
         "lower_bound_s": Metric(label="95% from"),
@@ -138,23 +134,38 @@ EXPERIMENT = Experiment(
         "collective_fraction": _time("Share in collectives"),
         "application_speedup": Metric(label="Application speed-up", unit="×", better="higher"),
     },
-    coordinates=("message_bytes", "buffer", "statistic"),
-    match=family.MATCH,
-    columns=(
-        *("collective", "nodes", "ranks", "message_bytes", "offload", "algorithm_ran", "latency_s", "application_s"),
-        *("lower_bound_s", "upper_bound_s", "noise_s", "offload_speedup", "rounding_error", "reordered_fraction"),
-        *("collective_fraction", "application_speedup", "extrapolated"),
+    planning=Planning(check="postmoore.collectives.model.run:check", default_target="sharp-128"),
+    needs=Needs(facets=("fabric",)),
+    comparing=Comparing(coordinates=("message_bytes", "buffer", "statistic"), match=family.MATCH),
+    reporting=Reporting(
+        section=section,
+        method=(
+            "A model, untested on hardware. On the hosts, an algorithm is a schedule of rounds on the job's nodes, and "
+            "each round takes as long as its slowest message. In the network, fragments are pipelined through the tree "
+            "of switches above those nodes, and stall whenever the outstanding operations are used up. Skew and system "
+            "noise are added to both. The 95% interval joins the fit's error on points that it had not seen with the "
+            "uncertainty of its parameters; it does not cover a fault in the model's form. A prediction outside what "
+            "the fit saw is marked as extrapolated, and meets no requirement. The target sharp-128 is fitted to the "
+            "tables of Bloch et al., which establish no scaling with the number of nodes, no size above 4 KiB, and "
+            "nothing about newer switches."
+        ),
+        citations=(SHARP_PAPER,),
     ),
-    example="postmoore collectives model --target sharp-128 --sizes 4B..4KiB",
-    method=(
-        "A model, untested on hardware. On the hosts, an algorithm is a schedule of rounds on the job's nodes, and "
-        "each round takes as long as its slowest message. In the network, fragments are pipelined through the tree "
-        "of switches above those nodes, and stall whenever the outstanding operations are used up. Skew and system "
-        "noise are added to both. The 95% interval joins the fit's error on points that it had not seen with the "
-        "uncertainty of its parameters; it does not cover a fault in the model's form. A prediction outside what "
-        "the fit saw is marked as extrapolated, and meets no requirement. The target sharp-128 is fitted to the "
-        "tables of Bloch et al., which establish no scaling with the number of nodes, no size above 4 KiB, and "
-        "nothing about newer switches."
+    cli=CommandLine(
+        columns=(
+            *(
+                "collective",
+                "nodes",
+                "ranks",
+                "message_bytes",
+                "offload",
+                "algorithm_ran",
+                "latency_s",
+                "application_s",
+            ),
+            *("lower_bound_s", "upper_bound_s", "noise_s", "offload_speedup", "rounding_error", "reordered_fraction"),
+            *("collective_fraction", "application_speedup", "extrapolated"),
+        ),
+        example="postmoore collectives model --target sharp-128 --sizes 4B..4KiB",
     ),
-    citations=(SHARP_PAPER,),
 )

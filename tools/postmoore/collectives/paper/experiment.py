@@ -10,7 +10,7 @@ from postmoore.collectives.curves import curves, describe, distinguishing, nodes
 from postmoore.core.blocks import Block, Finding, Section, Table, Value, grouped
 from postmoore.core.context import Context
 from postmoore.core.errors import InputError
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Planning, Reporting
 from postmoore.core.models import InputRecords, Params
 from postmoore.core.records import WARNING, Record, Result, read_records, timing
 from postmoore.core.targets import Target
@@ -141,23 +141,27 @@ def _side_by_side(title: str, records: list[Record], across: list[str]) -> Table
     return Table(title, [*shown, *columns], rows)
 
 
+_METHOD = (
+    "The figures are those of the paper's Tables 1 and 2: OSU's allreduce on Switch-IB 2, with multicast. It "
+    "names neither the datatype, taken here as the float of OSU at the time, nor where the ranks of Table 2 "
+    "lay, taken as 8 nodes with one rank of each communicator. Rows with a `source` are copies of that target's."
+)
+
 EXPERIMENT = Experiment(
     title="The SHARP paper's latencies, beside modelled and measured ones",
     params=PaperParams,
     run="postmoore.collectives.paper.experiment:run",
-    check="postmoore.collectives.paper.experiment:check",
-    section=section,
     origin="published",
-    default_target="unstated",
     metrics={"latency_s": family.METRICS["latency_s"]} | _SPREADS,
-    coordinates=(*family.MATCH, "total_osts", "source"),
-    match=family.MATCH,
-    columns=("table", "offload", "nodes", "ranks", "message_bytes", "latency_s"),
-    example="postmoore collectives paper --target sharp-128",
-    method=(
-        "The figures are those of the paper's Tables 1 and 2: OSU's allreduce on Switch-IB 2, with multicast. It "
-        "names neither the datatype, taken here as the float of OSU at the time, nor where the ranks of Table 2 "
-        "lay, taken as 8 nodes with one rank of each communicator. Rows with a `source` are copies of that target's."
+    planning=Planning(check="postmoore.collectives.paper.experiment:check", default_target="unstated"),
+    comparing=Comparing(coordinates=(*family.MATCH, "total_osts", "source"), match=family.MATCH),
+    reporting=Reporting(
+        section=section,
+        method=_METHOD,
+        citations=(SHARP_PAPER,),
     ),
-    citations=(SHARP_PAPER,),
+    cli=CommandLine(
+        columns=("table", "offload", "nodes", "ranks", "message_bytes", "latency_s"),
+        example="postmoore collectives paper --target sharp-128",
+    ),
 )

@@ -8,7 +8,7 @@ from postmoore.collectives import family
 from postmoore.collectives.family import Collective, Datatype, Sizes, parse_sizes
 from postmoore.collectives.placement import Placement
 from postmoore.collectives.timings_section import section
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Planning, Reporting
 from postmoore.core.models import AnyCase, Bytes, Number, Params, Positive, Seconds
 from postmoore.core.records import rate, timing
 
@@ -101,18 +101,21 @@ class RunParams(_Offload, _Subject, Placement):
         return self
 
 
+_METHOD = (
+    "A native loop calls the MPI library and times each call on each rank with MPI_Wtime, after an untimed "
+    "barrier. A call's time is the mean over the ranks. The latency is the median of the medians of batches of "
+    "calls, after a warm-up; the minimum and 99th percentile are over all calls, and the slowest rank is the "
+    "median of each call's longest time. With the statistic `mean`, each sample is one pass of OSU's procedure, "
+    "and the slowest rank is OSU's maximum. Point-to-point latency is half a round trip. Buffers are reused, so "
+    "small ones stay in the cache. Results are checked on every rank, before and after the timing. SHARP "
+    "evidence comes from a separate traced launch for each size, and has been tested on logs, not on hardware."
+)
+
 EXPERIMENT = Experiment(
     title="Latency and bandwidth of MPI collectives, with proof of SHARP offload",
     params=RunParams,
     run="postmoore.collectives.run.run:run",
-    check="postmoore.collectives.run.run:check",
-    section=section,
     origin="measured",
-    timed=True,
-    launches=True,
-    resources=RunParams.resources,
-    packages=("mpi4py",),
-    extra="mpi",
     metrics=family.METRICS
     | {
         "late_rank_s": timing("Mean of the late rank"),
@@ -120,34 +123,32 @@ EXPERIMENT = Experiment(
         "offload_speedup": rate("Offload speed-up", "×"),
         "time_over_contiguous": timing("Time over contiguous").model_copy(update={"unit": "×"}),
     },
-    coordinates=("message_bytes", "packing", "buffer", "statistic"),
-    match=family.MATCH,
-    columns=(
-        "collective",
-        "nodes",
-        "ranks",
-        "message_bytes",
-        "packing",
-        "latency_s",
-        "min_s",
-        "p99_s",
-        "slowest_rank_s",
-        "bus_bandwidth_bytes_per_s",
-        "late_rank_s",
-        "overlap_fraction",
-        "time_over_contiguous",
-        "bit_identical",
-        "offload_evidence",
-        "offload_speedup",
+    planning=Planning(check="postmoore.collectives.run.run:check"),
+    needs=Needs(timed=True, launches=True, resources=RunParams.resources, packages=("mpi4py",), extra="mpi"),
+    comparing=Comparing(coordinates=("message_bytes", "packing", "buffer", "statistic"), match=family.MATCH),
+    reporting=Reporting(
+        section=section,
+        method=_METHOD,
     ),
-    example="postmoore collectives run --ranks 2 --collective allreduce --sizes 4B..4KiB",
-    method=(
-        "A native loop calls the MPI library and times each call on each rank with MPI_Wtime, after an untimed "
-        "barrier. A call's time is the mean over the ranks. The latency is the median of the medians of batches of "
-        "calls, after a warm-up; the minimum and 99th percentile are over all calls, and the slowest rank is the "
-        "median of each call's longest time. With the statistic `mean`, each sample is one pass of OSU's procedure, "
-        "and the slowest rank is OSU's maximum. Point-to-point latency is half a round trip. Buffers are reused, so "
-        "small ones stay in the cache. Results are checked on every rank, before and after the timing. SHARP "
-        "evidence comes from a separate traced launch for each size, and has been tested on logs, not on hardware."
+    cli=CommandLine(
+        columns=(
+            "collective",
+            "nodes",
+            "ranks",
+            "message_bytes",
+            "packing",
+            "latency_s",
+            "min_s",
+            "p99_s",
+            "slowest_rank_s",
+            "bus_bandwidth_bytes_per_s",
+            "late_rank_s",
+            "overlap_fraction",
+            "time_over_contiguous",
+            "bit_identical",
+            "offload_evidence",
+            "offload_speedup",
+        ),
+        example="postmoore collectives run --ranks 2 --collective allreduce --sizes 4B..4KiB",
     ),
 )

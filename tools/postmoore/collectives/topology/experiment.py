@@ -7,7 +7,7 @@ from pydantic import Field
 
 from postmoore.collectives.citations import DRAGONFLY_PAPER
 from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, grouped, varying
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Planning, Reporting
 from postmoore.core.models import Count, OneOrMore, Params
 from postmoore.core.records import Metric
 from postmoore.models.fabric.facet import MAX_NODES
@@ -73,34 +73,39 @@ def section(results: Section) -> Iterator[Block]:
         yield Chart("Throughput against cost", spec, listed)
 
 
+_METHOD = (
+    "Distances count the cables between two switches that have nodes, on the graph as it is wired. The bisection "
+    "is the smallest cut over a few ways to halve the nodes, so the true one can be smaller. Cost is that of the "
+    "dragonfly paper, in US dollars of 2017: a cubic in the ports of each switch, and a price for each cable "
+    "between switches, without the nodes' own. Cables within a dragonfly's group count as electrical, and all "
+    "others as optical. Throughput is the rate at which the busiest cable is full. Minimal routing splits evenly "
+    "over shortest paths, and Valiant's goes by way of a random router. The worst case is the harder of each "
+    "group sending to one other group, and each router to one neighbour."
+)
+
 EXPERIMENT = Experiment(
     title="Distances, bisection and cost of a fabric, and the cheapest dragonflies of a size",
     params=TopologyParams,
     run="postmoore.collectives.topology.run:run",
-    check="postmoore.collectives.topology.run:check",
-    section=section,
     origin="modelled",
-    facets=("fabric",),
-    default_target="unstated",
-    facet_options={
-        name: f"fabric.{name}"
-        for name in (
-            *("topology", "nodes", "radix", "levels", "taper", "nodes_per_switch"),
-            *("routers_per_group", "groups", "global_links", "file", "optical_price"),
-        )
-    },
     metrics=METRICS,
-    coordinates=("design",),
-    columns=("shape", *_SIZE, *_QUALITY),
-    example="postmoore collectives topology --dragonflies 10000",
-    method=(
-        "Distances count the cables between two switches that have nodes, on the graph as it is wired. The bisection "
-        "is the smallest cut over a few ways to halve the nodes, so the true one can be smaller. Cost is that of the "
-        "dragonfly paper, in US dollars of 2017: a cubic in the ports of each switch, and a price for each cable "
-        "between switches, without the nodes' own. Cables within a dragonfly's group count as electrical, and all "
-        "others as optical. Throughput is the rate at which the busiest cable is full. Minimal routing splits evenly "
-        "over shortest paths, and Valiant's goes by way of a random router. The worst case is the harder of each "
-        "group sending to one other group, and each router to one neighbour."
+    planning=Planning(check="postmoore.collectives.topology.run:check", default_target="unstated"),
+    needs=Needs(facets=("fabric",)),
+    comparing=Comparing(coordinates=("design",)),
+    reporting=Reporting(
+        section=section,
+        method=_METHOD,
+        citations=(DRAGONFLY_PAPER,),
     ),
-    citations=(DRAGONFLY_PAPER,),
+    cli=CommandLine(
+        facet_options={
+            name: f"fabric.{name}"
+            for name in (
+                *("topology", "nodes", "radix", "levels", "taper", "nodes_per_switch"),
+                *("routers_per_group", "groups", "global_links", "file", "optical_price"),
+            )
+        },
+        columns=("shape", *_SIZE, *_QUALITY),
+        example="postmoore collectives topology --dragonflies 10000",
+    ),
 )

@@ -10,7 +10,7 @@ from postmoore.compress.archive.plan import Chunks, Format
 from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.science.criteria import BAKER, TEST_METRICS, share_metric
 from postmoore.core.blocks import Block, Finding, Section, Table, Value, varying
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Planning, Reporting
 from postmoore.core.models import NAME, InputFile, OutputPath, Params
 from postmoore.core.records import WARNING, Metric
 
@@ -59,14 +59,17 @@ def section(results: Section) -> Iterator[Block]:
     yield Table.of("The variables that a loss was planned for", others, [*names, *shown])
 
 
+_METHOD = (
+    "Each file is written beside its place and read back. Its groups, dimensions and attributes, and every value "
+    "of a lossless variable, must equal the source's. Every value of a lossy one must keep its bound, and the "
+    "plan's tests are run on each time step. Only then is the file put in place. Sizes are those of the files."
+)
+
 EXPERIMENT = Experiment(
     title="A verified copy of a file or a tree, compressed as a plan says",
     params=ApplyParams,
     run="postmoore.compress.apply.run:run",
-    check="postmoore.compress.apply.run:check",
-    section=section,
     origin="measured",
-    packages=PACKAGES,
     metrics={
         "files": Metric(label="Files"),
         "files_kept": Metric(label="Done before", deterministic=False),
@@ -76,19 +79,20 @@ EXPERIMENT = Experiment(
         "max_abs_error": Metric(label="Max. absolute error", better="lower"),
         "steps_passed_percent": TEST_METRICS["steps_passed_percent"],
     },
-    headline=("saving_percent",),
-    shares_output=("shard",),
-    coordinates=("variable",),
-    argument="file",
-    columns=(
-        *("variable", "codec", "setting", "files", "files_kept", "max_abs_error", "steps_passed_percent"),
-        *("disk_bytes", "written_bytes", "saving_percent"),
+    planning=Planning(check="postmoore.compress.apply.run:check", shares_output=("shard",)),
+    needs=Needs(packages=PACKAGES),
+    comparing=Comparing(headline=("saving_percent",), coordinates=("variable",)),
+    reporting=Reporting(
+        section=section,
+        method=_METHOD,
+        citations=(BAKER,),
     ),
-    example="postmoore compress apply ocean.nc --plan plan.yaml -o ocean-small.nc",
-    method=(
-        "Each file is written beside its place and read back. Its groups, dimensions and attributes, and every value "
-        "of a lossless variable, must equal the source's. Every value of a lossy one must keep its bound, and the "
-        "plan's tests are run on each time step. Only then is the file put in place. Sizes are those of the files."
+    cli=CommandLine(
+        argument="file",
+        columns=(
+            *("variable", "codec", "setting", "files", "files_kept", "max_abs_error", "steps_passed_percent"),
+            *("disk_bytes", "written_bytes", "saving_percent"),
+        ),
+        example="postmoore compress apply ocean.nc --plan plan.yaml -o ocean-small.nc",
     ),
-    citations=(BAKER,),
 )

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from postmoore.compress.breakeven.section import section
 from postmoore.compress.science.criteria import share_metric
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Planning, Reporting
 from postmoore.core.models import Bytes, BytesPerSecond, Count, InputRecords, Number, Params
 from postmoore.core.records import Metric
 
@@ -48,15 +48,19 @@ def _direction(way: str, codec: str) -> dict[str, Metric]:
     }
 
 
+_METHOD = (
+    "A plain write takes S/T_memcpy + S/T_FS, and a compressed one S/T_C + fS/T_FS, where S is a node's data, f "
+    "the size fraction, T_C the codec's speed on all its threads and T_FS a node's share of the file system. "
+    "Reading is the same with the speed of decompression. Nothing overlaps. Codec speeds are those measured on one "
+    "thread of the machine that ran compress.eval, not on the target, times the threads and at most T_memcpy. "
+    "Variables are pooled by size, and a codec that broke its bound on one of them is marked."
+)
+
 EXPERIMENT = Experiment(
     title="Whether compressing makes writing and reading faster on a target's storage",
     params=BreakEvenParams,
     run="postmoore.compress.breakeven.run:run",
-    check="postmoore.compress.breakeven.run:check",
-    section=section,
     origin="modelled",
-    facets=("storage",),
-    default_target="titan",
     metrics={
         "compression_factor": Metric(label="Compression factor", unit="×", better="higher"),
         **_direction("write", "compress"),
@@ -66,32 +70,32 @@ EXPERIMENT = Experiment(
         "effective_capacity_bytes": Metric(label="Data that the storage then holds", better="higher"),
         "storage_bytes_per_s": Metric(label="Write bandwidth of a node"),
     },
-    headline=("write_speedup",),
-    coordinates=("codec", "quality", "measured_on"),
-    argument="records",
-    columns=(
-        *(
-            "nodes",
-            "threads",
-            "codec",
-            "quality",
-            "compression_factor",
-            "compress_bytes_per_s",
-            "write_break_even_bytes_per_s",
+    planning=Planning(check="postmoore.compress.breakeven.run:check", default_target="titan"),
+    needs=Needs(facets=("storage",)),
+    comparing=Comparing(headline=("write_speedup",), coordinates=("codec", "quality", "measured_on")),
+    reporting=Reporting(
+        section=section,
+        method=_METHOD,
+        citations=(
+            "Huebl et al., On the Scalability of Data Reduction Techniques in Current and Upcoming HPC Systems "
+            "from an Application Perspective, 2017",
         ),
-        *("plain_write_s", "write_s", "write_pays_from_nodes", "write_pays_from_threads", "plain_read_s", "read_s"),
-        "saving_percent",
     ),
-    example="postmoore compress breakeven results/codecs --target titan --target hypnos",
-    method=(
-        "A plain write takes S/T_memcpy + S/T_FS, and a compressed one S/T_C + fS/T_FS, where S is a node's data, f "
-        "the size fraction, T_C the codec's speed on all its threads and T_FS a node's share of the file system. "
-        "Reading is the same with the speed of decompression. Nothing overlaps. Codec speeds are those measured on one "
-        "thread of the machine that ran compress.eval, not on the target, times the threads and at most T_memcpy. "
-        "Variables are pooled by size, and a codec that broke its bound on one of them is marked."
-    ),
-    citations=(
-        "Huebl et al., On the Scalability of Data Reduction Techniques in Current and Upcoming HPC Systems "
-        "from an Application Perspective, 2017",
+    cli=CommandLine(
+        argument="records",
+        columns=(
+            *(
+                "nodes",
+                "threads",
+                "codec",
+                "quality",
+                "compression_factor",
+                "compress_bytes_per_s",
+                "write_break_even_bytes_per_s",
+            ),
+            *("plain_write_s", "write_s", "write_pays_from_nodes", "write_pays_from_threads", "plain_read_s", "read_s"),
+            "saving_percent",
+        ),
+        example="postmoore compress breakeven results/codecs --target titan --target hypnos",
     ),
 )

@@ -9,7 +9,7 @@ from postmoore.compress.arrays.quality import NO_QUALITY, Quality
 from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.eval.section import section
 from postmoore.compress.science.criteria import ANALYSIS_METRICS, BAKER, TEST_METRICS, Thresholds
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Planning, Reporting
 from postmoore.core.models import Count, InputFile, Params, Seconds
 from postmoore.core.records import Metric
 
@@ -45,22 +45,7 @@ EXPERIMENT = Experiment(
     title="Size, speed and error of compressors on a file's variables",
     params=EvalParams,
     run="postmoore.compress.eval.run:run",
-    check="postmoore.compress.eval.run:check",
-    section=section,
     origin="measured",
-    timed=True,
-    packages=(
-        "numpy",
-        "pysz",
-        "zfpy",
-        "hdf5plugin",
-        "numcodecs",
-        "pcodec",
-        "netCDF4",
-        "h5py",
-        "zarr",
-        "cfgrib",
-    ),
     metrics={
         "compression_factor": Metric(label="Compression factor", unit="×", better="higher"),
         "bits_per_value": Metric(label="Bits per value", better="lower"),
@@ -87,35 +72,54 @@ EXPERIMENT = Experiment(
         **TEST_METRICS,
         **ANALYSIS_METRICS,
     },
-    headline=("compress_bytes_per_s", "compression_factor"),
-    citations=(
-        "The codecs are their makers' own: SZ3 (pysz), zfp (zfpy), SPERR (hdf5plugin), pcodec and numcodecs",
-        BAKER,
+    planning=Planning(check="postmoore.compress.eval.run:check", revision=2, default_sweeps={"codec": codecs.NAMES}),
+    needs=Needs(
+        timed=True,
+        packages=(
+            "numpy",
+            "pysz",
+            "zfpy",
+            "hdf5plugin",
+            "numcodecs",
+            "pcodec",
+            "netCDF4",
+            "h5py",
+            "zarr",
+            "cfgrib",
+        ),
     ),
-    revision=2,
-    default_sweeps={"codec": codecs.NAMES},
-    argument="file",
-    columns=(
-        "variable",
-        "codec",
-        "compression_factor",
-        "compress_bytes_per_s",
-        "decompress_bytes_per_s",
-        "abs_bound",
-        "max_abs_error",
-        "psnr_db",
-        "bound_violations",
-        "failed_tests",
+    comparing=Comparing(headline=("compress_bytes_per_s", "compression_factor")),
+    reporting=Reporting(
+        section=section,
+        citations=(
+            "The codecs are their makers' own: SZ3 (pysz), zfp (zfpy), SPERR (hdf5plugin), pcodec and numcodecs",
+            BAKER,
+        ),
+        method=(
+            "Each codec runs on one thread in a process of its own, on the whole variable as it is stored, fill values "
+            "included. The factor is the variable's size in memory over the codec's output. Speeds are that size over "
+            "the median time of repeated runs after a warm-up, without reading or writing files. Every valid point is "
+            "checked in float64, and errors are in the variable's own units. Special values are fill values, values "
+            "outside the valid range, NaN and infinities: they count in no error figure, and are damaged if they come "
+            "back changed. PSNR refers to the range of the valid values. Our own codecs, auto and the rows marked "
+            "+guarantee run as `compress pack` does: sizes include headers and corrections, and times the check. "
+            "The four tests are those of Baker et al., on the valid points of each time step."
+        ),
     ),
-    example="postmoore compress eval ocean.nc --var t --range-tol 1e-2,1e-3 --codec sz3 --codec zfp",
-    method=(
-        "Each codec runs on one thread in a process of its own, on the whole variable as it is stored, fill values "
-        "included. The factor is the variable's size in memory over the codec's output. Speeds are that size over "
-        "the median time of repeated runs after a warm-up, without reading or writing files. Every valid point is "
-        "checked in float64, and errors are in the variable's own units. Special values are fill values, values "
-        "outside the valid range, NaN and infinities: they count in no error figure, and are damaged if they come "
-        "back changed. PSNR refers to the range of the valid values. Our own codecs, auto and the rows marked "
-        "+guarantee run as `compress pack` does: sizes include headers and corrections, and times the check. "
-        "The four tests are those of Baker et al., on the valid points of each time step."
+    cli=CommandLine(
+        argument="file",
+        columns=(
+            "variable",
+            "codec",
+            "compression_factor",
+            "compress_bytes_per_s",
+            "decompress_bytes_per_s",
+            "abs_bound",
+            "max_abs_error",
+            "psnr_db",
+            "bound_violations",
+            "failed_tests",
+        ),
+        example="postmoore compress eval ocean.nc --var t --range-tol 1e-2,1e-3 --codec sz3 --codec zfp",
     ),
 )

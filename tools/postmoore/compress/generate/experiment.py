@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from postmoore.compress.arrays.source import Shape
-from postmoore.core.experiment import Experiment, Export
+from postmoore.core.experiment import CommandLine, Experiment, Export, Needs, Planning, Reporting
 from postmoore.core.models import AnyCase, Count, Number, Params
 from postmoore.core.records import Metric
 
@@ -56,16 +56,20 @@ EXPERIMENT = Experiment(
     params=GenerateParams,
     run="postmoore.compress.generate.run:run",
     origin="modelled",
-    packages=("numpy",),
     metrics={
         "original_bytes": Metric(label="Size"),
         "value_min": Metric(label="Minimum"),
         "value_max": Metric(label="Maximum"),
     },
-    product="pattern",
-    exports=(Export(("-o", "--output"), "pattern", "The .npy file to write."),),
-    columns=("pattern", "shape", "original_bytes", "value_min", "value_max"),
-    example="postmoore compress generate --pattern simplex --frequency 2 --octaves 6 -o terrain.npy",
-    method="The patterns follow the paper's description, not its code, so their values differ from its files.",
-    citations=(SCIL,),
+    planning=Planning(product="pattern"),
+    needs=Needs(packages=("numpy",)),
+    reporting=Reporting(
+        method="The patterns follow the paper's description, not its code, so their values differ from its files.",
+        citations=(SCIL,),
+    ),
+    cli=CommandLine(
+        exports=(Export(("-o", "--output"), "pattern", "The .npy file to write."),),
+        columns=("pattern", "shape", "original_bytes", "value_min", "value_max"),
+        example="postmoore compress generate --pattern simplex --frequency 2 --octaves 6 -o terrain.npy",
+    ),
 )

@@ -8,7 +8,7 @@ from postmoore.compress.generate.experiment import SCIL
 from postmoore.core.blocks import Block, Section, Table, Value, grouped
 from postmoore.core.context import Context
 from postmoore.core.errors import InputError
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Planning, Reporting
 from postmoore.core.models import InputRecords, Params
 from postmoore.core.records import Metric, Result, read_records
 
@@ -66,16 +66,18 @@ EXPERIMENT = Experiment(
     title="The SCIL paper's figures for random data, beside ours",
     params=PaperParams,
     run="postmoore.compress.paper.experiment:run",
-    section=section,
     origin="published",
     metrics={
         "size_fraction": Metric(label="Size fraction", better="lower"),
         "compress_bytes_per_s": Metric(label="Compression speed", better="higher", deterministic=False),
         "decompress_bytes_per_s": Metric(label="Decompression speed", better="higher", deterministic=False),
     },
-    revision=2,
-    coordinates=("setting", "codec", "source"),
-    example="postmoore compress paper --records results/random",
-    method="Our rows are means over the records with the paper's settings, weighted as it weights them: by size.",
-    citations=(SCIL,),
+    planning=Planning(revision=2),
+    comparing=Comparing(coordinates=("setting", "codec", "source")),
+    reporting=Reporting(
+        section=section,
+        method="Our rows are means over the records with the paper's settings, weighted as it weights them: by size.",
+        citations=(SCIL,),
+    ),
+    cli=CommandLine(example="postmoore compress paper --records results/random"),
 )

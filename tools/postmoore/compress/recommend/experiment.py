@@ -20,7 +20,7 @@ from postmoore.compress.science.criteria import (
     named_tests,
     share_metric,
 )
-from postmoore.core.experiment import Experiment, Export
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Export, Needs, Planning, Reporting
 from postmoore.core.models import Bytes, Count, InputFile, Number, OneOrMore, Params
 from postmoore.core.records import Metric
 
@@ -85,14 +85,18 @@ FORECAST_METHOD = (
     "by 0.5% for variables too small to be drawn."
 )
 
+_METHOD = (
+    "For each variable name and codec, at most 12 settings are tried in a search, on whole time steps. The tests "
+    "are those of Baker et al., on the valid points of each step. With several files the search sees half of "
+    "those sampled, and each other one that fails starts a new search. A variable's factor is its uncompressed "
+    "size over that of its chunks, on the sample. " + FORECAST_METHOD
+)
+
 EXPERIMENT = Experiment(
     title="For each variable, the smallest output that keeps the science, as a plan to apply",
     params=RecommendParams,
     run="postmoore.compress.recommend.run:recommend",
-    check="postmoore.compress.recommend.run:check",
-    section=section,
     origin="measured",
-    packages=(*PACKAGES, "scipy"),
     metrics={
         "compression_factor": Metric(label="Compression factor", unit="×", better="higher"),
         "original_bytes": Metric(label="Uncompressed size"),
@@ -106,23 +110,22 @@ EXPERIMENT = Experiment(
         **TEST_METRICS,
         **ANALYSIS_METRICS,
     },
-    revision=2,
-    headline=("disk_factor",),
-    coordinates=("variable",),
-    product="plan",
-    argument="files",
-    exports=(Export(("-o", "--output"), "plan", "The plan to write, a YAML file.", is_text=True),),
-    columns=(
-        *("variable", "codec", "setting", "compression_factor", "lossless_factor", "max_abs_error"),
-        *("unseen_files", "unseen_failures", "disk_bytes", "predicted_bytes", "saving_percent"),
-        *("lossless_saving_percent", "disk_factor_lower", "disk_factor_upper"),
+    planning=Planning(check="postmoore.compress.recommend.run:check", revision=2, product="plan"),
+    needs=Needs(packages=(*PACKAGES, "scipy")),
+    comparing=Comparing(headline=("disk_factor",), coordinates=("variable",)),
+    reporting=Reporting(
+        section=section,
+        method=_METHOD,
+        citations=(BAKER,),
     ),
-    example="postmoore compress recommend archive/ -o plan.yaml",
-    method=(
-        "For each variable name and codec, at most 12 settings are tried in a search, on whole time steps. The tests "
-        "are those of Baker et al., on the valid points of each step. With several files the search sees half of "
-        "those sampled, and each other one that fails starts a new search. A variable's factor is its uncompressed "
-        "size over that of its chunks, on the sample. " + FORECAST_METHOD
+    cli=CommandLine(
+        argument="files",
+        exports=(Export(("-o", "--output"), "plan", "The plan to write, a YAML file.", is_text=True),),
+        columns=(
+            *("variable", "codec", "setting", "compression_factor", "lossless_factor", "max_abs_error"),
+            *("unseen_files", "unseen_failures", "disk_bytes", "predicted_bytes", "saving_percent"),
+            *("lossless_saving_percent", "disk_factor_lower", "disk_factor_upper"),
+        ),
+        example="postmoore compress recommend archive/ -o plan.yaml",
     ),
-    citations=(BAKER,),
 )

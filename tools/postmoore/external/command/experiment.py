@@ -1,11 +1,10 @@
 """command: its metrics and its section."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from postmoore.core.blocks import Block, Finding, Section, Table, Value, grouped, line_chart, varying
 from postmoore.core.errors import InputError
-from postmoore.core.experiment import Experiment, Export
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Export, Needs, Planning, Reporting
 from postmoore.core.records import WARNING, Record, observed, timing
 from postmoore.external import figures
 from postmoore.external.command import scaling
@@ -28,13 +27,12 @@ def specialise(params: CommandParams) -> Experiment:
     own = {name: describe(name, reading) for name, reading in params.metrics.items()}
     if params.scale_by and params.scale_by not in ("wall_s", *(name for name in own if own[name].better)):
         raise InputError(f"scale_by: '{params.scale_by}' is no metric with a direction")
-    return replace(
-        EXPERIMENT,
+    return EXPERIMENT.changed(
         metrics={**own, **EXPERIMENT.metrics},
         headline=(*list(own)[:1], "wall_s"),
         coordinates=tuple(params.parameters),
         match=(*figures.PLACEMENT, "file", *params.parameters),
-        columns=(*own, *EXPERIMENT.columns),
+        columns=(*own, *EXPERIMENT.cli.columns),
     )
 
 
@@ -72,34 +70,37 @@ def _widest(series: list[Record]) -> Finding:
     )
 
 
+_METHOD = (
+    "Each figure is the median of the timed runs. A small meter starts each rank inside the image, so the wall "
+    "time, which is the slowest rank's, leaves out the start of the launcher and of the container. Peak memory is "
+    "that of the largest process. Energy is the whole node's from HPE Cray's counters, or else that of its "
+    "processors and memory from RAPL, and is absent where neither can be read. Speed-up is against the fewest "
+    "cores in the sweep, and efficiency is the speed-up over the growth in cores."
+)
+
 EXPERIMENT = Experiment(
     title="A program of the site's own",
     params=CommandParams,
     run="postmoore.external.command.run:run",
-    check="postmoore.external.command.run:check",
-    specialise="postmoore.external.command.experiment:specialise",
-    relate=scaling.add_scaling,
-    section=section,
     origin="measured",
-    timed=True,
-    launches=True,
-    resources=CommandParams.resources,
-    image_param="image",
-    user_params="parameters",
-    unrecorded=("parameters", "metrics", "sanity", "scale_by"),
     metrics=_FREE | scaling.METRICS,
-    match=figures.PLACEMENT,
-    family=figures.FAMILY,
-    argument="run",
-    columns=("wall_s", "cpu_s", "peak_memory_bytes", "energy_j", "speedup_in", *scaling.METRICS),
-    product="output",
-    exports=(Export(("-o", "--output"), "output", "Save what the last run printed."),),
-    example="postmoore command --parameter level=1,9 --inputs data.bin -- gzip --keep --force -{level} data.bin",
-    method=(
-        "Each figure is the median of the timed runs. A small meter starts each rank inside the image, so the wall "
-        "time, which is the slowest rank's, leaves out the start of the launcher and of the container. Peak memory is "
-        "that of the largest process. Energy is the whole node's from HPE Cray's counters, or else that of its "
-        "processors and memory from RAPL, and is absent where neither can be read. Speed-up is against the fewest "
-        "cores in the sweep, and efficiency is the speed-up over the growth in cores."
+    planning=Planning(
+        check="postmoore.external.command.run:check",
+        specialise="postmoore.external.command.experiment:specialise",
+        user_params="parameters",
+        unrecorded=("parameters", "metrics", "sanity", "scale_by"),
+        product="output",
+    ),
+    needs=Needs(timed=True, launches=True, resources=CommandParams.resources, image_param="image"),
+    comparing=Comparing(relate=scaling.add_scaling, match=figures.PLACEMENT, family=figures.FAMILY),
+    reporting=Reporting(
+        section=section,
+        method=_METHOD,
+    ),
+    cli=CommandLine(
+        argument="run",
+        columns=("wall_s", "cpu_s", "peak_memory_bytes", "energy_j", "speedup_in", *scaling.METRICS),
+        exports=(Export(("-o", "--output"), "output", "Save what the last run printed."),),
+        example="postmoore command --parameter level=1,9 --inputs data.bin -- gzip --keep --force -{level} data.bin",
     ),
 )

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from postmoore.core.blocks import Block, Finding, Section, Table, grouped, varying
 from postmoore.core.context import Context
 from postmoore.core.errors import InputError, did_you_mean
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Planning, Reporting
 from postmoore.core.ledger import Ledger
 from postmoore.core.records import LEFT_OUT, WARNING, Label, Result
 from postmoore.core.targets import Target
@@ -26,8 +26,7 @@ def specialise(params: ImportParams) -> Experiment:
         raise InputError("holds no figure", file=params.file)
     settings = tuple(dict.fromkeys(name for line in table.lines for name in line.settings))
     settings += (_SYSTEM,) if table.lines[0].target is not None else ()
-    return replace(
-        EXPERIMENT,
+    return EXPERIMENT.changed(
         metrics=table.metrics,
         headline=tuple(table.metrics)[:5],
         coordinates=settings,
@@ -102,25 +101,29 @@ def section(results: Section) -> Iterator[Block]:
     )
 
 
+_METHOD = (
+    "The figures are the table's own, converted to base units. Nothing was measured or checked. A table gives no "
+    "spread, so each figure counts as exact."
+)
+
 EXPERIMENT = Experiment(
     title="Figures from a vendor's table",
     params=ImportParams,
     run="postmoore.external.import_.experiment:run",
-    check="postmoore.external.import_.experiment:check",
-    check_targets="postmoore.external.import_.experiment:check_targets",
-    revision=2,
-    specialise="postmoore.external.import_.experiment:specialise",
-    section=section,
     origin="imported",
     metrics={},
-    unrecorded=("by", "target_columns", "higher", "lower", "units", "decimal"),
-    match=figures.PLACEMENT,
-    family=figures.FAMILY,
-    default_target=_UNSTATED,
-    argument="file",
-    example="postmoore import offer.xlsx --by Nodes",
-    method=(
-        "The figures are the table's own, converted to base units. Nothing was measured or checked. A table gives no "
-        "spread, so each figure counts as exact."
+    planning=Planning(
+        check="postmoore.external.import_.experiment:check",
+        check_targets="postmoore.external.import_.experiment:check_targets",
+        revision=2,
+        specialise="postmoore.external.import_.experiment:specialise",
+        unrecorded=("by", "target_columns", "higher", "lower", "units", "decimal"),
+        default_target=_UNSTATED,
     ),
+    comparing=Comparing(match=figures.PLACEMENT, family=figures.FAMILY),
+    reporting=Reporting(
+        section=section,
+        method=_METHOD,
+    ),
+    cli=CommandLine(argument="file", example="postmoore import offer.xlsx --by Nodes"),
 )

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from postmoore.core.blocks import Block, Chart, Section, Table, varying
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Experiment, Needs, Planning, Reporting
 from postmoore.core.models import BytesPerSecond, Seconds
 from postmoore.core.records import WARNING, Metric
 from postmoore.noc.facet import POLICIES, Bandwidth, Positive
@@ -49,16 +49,18 @@ def section(results: Section) -> Iterator[Block]:
     yield Table.of("Every result", records, [*names, "deadline", *EXPERIMENT.metrics, "note", WARNING])
 
 
+_METHOD = (
+    "Each trial is a simulation as in noc.run. The least bandwidth is found by bisection, at the target's M: it "
+    "meets the deadline and one step less does not. The best M is found at the target's bandwidth, on a coarse "
+    "grid that is refined around its best point; of equal times, the largest M is given. Both searches assume a "
+    "curve without narrow dips. The policies fixed and adaptive have no M, and give their one time."
+)
+
 EXPERIMENT = Experiment(
     title="The least link bandwidth for a deadline, or the best turn length, for each switch policy",
     params=SearchParams,
     run="postmoore.noc.search.run:run",
-    check="postmoore.noc.engines.choice:check",
-    section=section,
     origin="simulated",
-    facets=FACETS,
-    launches=lambda params: params.engine == "sst",
-    packages=("numpy",),
     metrics={
         _LEAST: Metric(label="Least link bandwidth", better="lower"),
         "link_width_bits": Metric(label="Its link width in bits (estimate)", better="lower"),
@@ -67,14 +69,18 @@ EXPERIMENT = Experiment(
         "best_time_s": Metric(label="Time at the best M", better="lower"),
         "simulations": Metric(label="Simulations"),
     },
-    default_target=DEFAULT_TARGET,
-    default_sweeps={"noc.switch.policy": POLICIES},
-    facet_options=FACET_OPTIONS,
-    example="postmoore noc search --deadline 75us; postmoore noc search --dead-time 100ns --link-bandwidth 12GB/s",
-    method=(
-        "Each trial is a simulation as in noc.run. The least bandwidth is found by bisection, at the target's M: it "
-        "meets the deadline and one step less does not. The best M is found at the target's bandwidth, on a coarse "
-        "grid that is refined around its best point; of equal times, the largest M is given. Both searches assume a "
-        "curve without narrow dips. The policies fixed and adaptive have no M, and give their one time."
+    planning=Planning(
+        check="postmoore.noc.engines.choice:check",
+        default_target=DEFAULT_TARGET,
+        default_sweeps={"noc.switch.policy": POLICIES},
+    ),
+    needs=Needs(facets=FACETS, launches=lambda params: params.engine == "sst", packages=("numpy",)),
+    reporting=Reporting(
+        section=section,
+        method=_METHOD,
+    ),
+    cli=CommandLine(
+        facet_options=FACET_OPTIONS,
+        example="postmoore noc search --deadline 75us; postmoore noc search --dead-time 100ns --link-bandwidth 12GB/s",
     ),
 )

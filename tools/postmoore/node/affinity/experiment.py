@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from postmoore.core.blocks import Block, Chart, Finding, Section, Table, case_of, varying
-from postmoore.core.experiment import Experiment, Export
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Export, Needs, Reporting
 from postmoore.core.launch import Resources
 from postmoore.core.models import Positive
 from postmoore.core.placement import Placement
@@ -39,7 +39,7 @@ def section(results: Section) -> Iterator[Block]:
         for first, *others in list(alike.values())[:_MOST_PICTURES]:
             title = f"Masks on {first['node']}" + (f" and {len(others)} more like it" if others else "")
             yield _picture(f"{title} ({case})", first, record)
-    yield Table.of("Every placement", results.records, ["target", *names, *EXPERIMENT.columns])
+    yield Table.of("Every placement", results.records, ["target", *names, *EXPERIMENT.cli.columns])
 
 
 def _picture(title: str, node: dict[str, Any], record: Record) -> Chart:
@@ -92,25 +92,31 @@ EXPERIMENT = Experiment(
     title="Where the target's launcher lets each rank and thread run",
     params=AffinityParams,
     run="postmoore.node.affinity.run:run",
-    section=section,
     origin="measured",
-    timed=True,  # as the jobs are whose placement it shows
-    launches=True,
-    is_diagnostic=True,
-    resources=AffinityParams.resources,
     metrics={
         "crowded_threads": Metric(label="Threads that must wait for a CPU", better="lower"),
         "overlapping_ranks": Metric(label="Ranks that overlap", better="lower"),
         "idle_cores": Metric(label="Idle cores", better="lower"),
         "split_threads": Metric(label="Threads across NUMA nodes", better="lower"),
     },
-    columns=("ranks", "threads", "crowded_threads", "overlapping_ranks", "idle_cores", "split_threads", "openmp"),
-    exports=(Export(("--masks",), "masks", "Save every thread's mask and the topology, as JSON."),),
-    example="postmoore node affinity --ranks 2 --threads 2 --results masks",
-    method=(
-        "The ranks are started as a `command` experiment's are. Each opens an OpenMP region, in which every thread "
-        "reads its mask. Crowded threads and idle cores are what remains under the best assignment that the masks "
-        "allow. An MPI that binds ranks only inside MPI_Init, as MVAPICH does, is not seen."
+    needs=Needs(
+        timed=True,  # as the jobs are whose placement it shows
+        launches=True,
+        resources=AffinityParams.resources,
     ),
-    citations=("Milfeld, amask: A Tool for Evaluating Affinity Masks in Many-Core Processors, 2017",),
+    comparing=Comparing(is_diagnostic=True),
+    reporting=Reporting(
+        section=section,
+        method=(
+            "The ranks are started as a `command` experiment's are. Each opens an OpenMP region, in which every thread "
+            "reads its mask. Crowded threads and idle cores are what remains under the best assignment that the masks "
+            "allow. An MPI that binds ranks only inside MPI_Init, as MVAPICH does, is not seen."
+        ),
+        citations=("Milfeld, amask: A Tool for Evaluating Affinity Masks in Many-Core Processors, 2017",),
+    ),
+    cli=CommandLine(
+        columns=("ranks", "threads", "crowded_threads", "overlapping_ranks", "idle_cores", "split_threads", "openmp"),
+        exports=(Export(("--masks",), "masks", "Save every thread's mask and the topology, as JSON."),),
+        example="postmoore node affinity --ranks 2 --threads 2 --results masks",
+    ),
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from postmoore.core.blocks import Block, Cell, Finding, Section, Table, Value, grouped
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Experiment, Needs, Reporting
 from postmoore.core.hostlist import compress_hosts
 from postmoore.core.launch import Resources
 from postmoore.core.models import Params
@@ -71,15 +71,18 @@ EXPERIMENT = Experiment(
     title="What the node is: processor, memory, limits, devices and software",
     params=DescribeParams,
     run="postmoore.node.describe.run:run",
-    section=section,
     origin="measured",
-    timed=True,  # for the whole node
-    resources=lambda params: Resources(whole_node=True),
     metrics=_METRICS,
-    columns=("cpu", *_METRICS, *list(_LABELS)[1:]),
-    example="postmoore node describe",
-    method=(
-        "Read from /sys and /proc inside a job, with the target's modules loaded. MPI launchers and compilers are "
-        "those on the job's PATH, and in an image they are the image's. What the kernel does not tell is left out."
+    needs=Needs(
+        timed=True,  # for the whole node
+        resources=lambda params: Resources(whole_node=True),
     ),
+    reporting=Reporting(
+        section=section,
+        method=(
+            "Read from /sys and /proc inside a job, with the target's modules loaded. MPI launchers and compilers are "
+            "those on the job's PATH, and in an image they are the image's. What the kernel does not tell is left out."
+        ),
+    ),
+    cli=CommandLine(columns=("cpu", *_METRICS, *list(_LABELS)[1:]), example="postmoore node describe"),
 )

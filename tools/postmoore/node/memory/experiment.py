@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from postmoore.core.blocks import Block, Finding, Section, Table, Value, grouped, line_chart, varying
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Reporting
 from postmoore.core.launch import Resources
 from postmoore.core.models import Bytes, Count, OneOrMore, Params, Positive
 from postmoore.core.records import PART, WARNING, observed, rate, timing
@@ -56,32 +56,37 @@ def section(results: Section) -> Iterator[Block]:
     yield Table.of("Latency", latency, ["target", *varying(latency), "load_latency_s"], folded=True)
 
 
+_METHOD = (
+    "STREAM's kernels on pinned threads, spread over the sockets and NUMA nodes, each with arrays of its own. "
+    "Bytes are counted as STREAM does, without the read that a write may cause, and copy is memcpy. The figure is "
+    "the median, where STREAM prints the best. The part `node` has one thread on every core. Latency is that of "
+    "one core's dependent loads in random order, with huge pages where the kernel grants them. The peak rate is "
+    "of multiply-adds in registers, without matrix units or SVE."
+)
+
 EXPERIMENT = Experiment(
     title="Memory bandwidth and latency, and the peak floating-point rate",
     params=MemoryParams,
     run="postmoore.node.memory.run:run",
-    section=section,
     origin="measured",
-    timed=True,
-    resources=lambda params: Resources(whole_node=True),
     metrics={
         **{f"{kernel}_bytes_per_s": rate(kernel.capitalize()) for kernel in reversed(KERNELS)},
         "peak_flop_per_s": rate("Peak rate in float64"),
         "balance": observed("Balance", "FLOP/B"),
         "load_latency_s": timing("Latency of a load"),
     },
-    headline=("triad_bytes_per_s", "peak_flop_per_s", "load_latency_s"),
-    coordinates=(PART, "threads", "working_set_bytes"),
-    example="postmoore node memory --threads 1,2",
-    method=(
-        "STREAM's kernels on pinned threads, spread over the sockets and NUMA nodes, each with arrays of its own. "
-        "Bytes are counted as STREAM does, without the read that a write may cause, and copy is memcpy. The figure is "
-        "the median, where STREAM prints the best. The part `node` has one thread on every core. Latency is that of "
-        "one core's dependent loads in random order, with huge pages where the kernel grants them. The peak rate is "
-        "of multiply-adds in registers, without matrix units or SVE."
+    needs=Needs(timed=True, resources=lambda params: Resources(whole_node=True)),
+    comparing=Comparing(
+        headline=("triad_bytes_per_s", "peak_flop_per_s", "load_latency_s"),
+        coordinates=(PART, "threads", "working_set_bytes"),
     ),
-    citations=(
-        "McCalpin, Memory Bandwidth and Machine Balance in Current High Performance Computers, 1995",
-        "Williams, Waterman and Patterson, Roofline: An Insightful Visual Performance Model, 2009",
+    reporting=Reporting(
+        section=section,
+        method=_METHOD,
+        citations=(
+            "McCalpin, Memory Bandwidth and Machine Balance in Current High Performance Computers, 1995",
+            "Williams, Waterman and Patterson, Roofline: An Insightful Visual Performance Model, 2009",
+        ),
     ),
+    cli=CommandLine(example="postmoore node memory --threads 1,2"),
 )

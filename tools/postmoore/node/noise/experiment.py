@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, case_of, grouped, varying
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Reporting
 from postmoore.core.launch import Resources
 from postmoore.core.models import Number, Params, Seconds
 from postmoore.core.records import PART, WARNING, Record, observed, timing
@@ -70,16 +70,18 @@ def _each_core(cores: list[Record], names: list[str]) -> Chart:
     return Chart("Each core", {"vconcat": views}, cores, rows)
 
 
+_METHOD = (
+    "Every core at once repeats the same 15,000 dependent integer steps, which touch no memory. The time lost is "
+    "what a core's mean exceeds its 5th percentile by. A detour is a quantum over 1.2 times the core's median, and "
+    "its length is the excess. A node's lost share and tail are its worst core's. The test says nothing of "
+    "memory, the network, or times at which it did not run."
+)
+
 EXPERIMENT = Experiment(
     title="System noise: detours and slow cores under fixed work",
     params=NoiseParams,
     run="postmoore.node.noise.run:run",
-    section=section,
     origin="measured",
-    is_diagnostic=True,
-    timed=True,
-    resources=lambda params: Resources(whole_node=True),
-    packages=("numpy",),
     metrics={
         "lost_fraction": timing("Share of time lost"),
         "quantum_s": timing("Time of a quantum"),
@@ -90,13 +92,12 @@ EXPERIMENT = Experiment(
         "detour_s": observed("Mean detour"),
         "longest_detour_s": observed("Longest detour"),
     },
-    coordinates=(PART, "cpu"),
-    example="postmoore node noise --duration 2s",
-    method=(
-        "Every core at once repeats the same 15,000 dependent integer steps, which touch no memory. The time lost is "
-        "what a core's mean exceeds its 5th percentile by. A detour is a quantum over 1.2 times the core's median, and "
-        "its length is the excess. A node's lost share and tail are its worst core's. The test says nothing of "
-        "memory, the network, or times at which it did not run."
+    needs=Needs(timed=True, resources=lambda params: Resources(whole_node=True), packages=("numpy",)),
+    comparing=Comparing(is_diagnostic=True, coordinates=(PART, "cpu")),
+    reporting=Reporting(
+        section=section,
+        method=_METHOD,
+        citations=("Cook, Kurth, Austin, Williams and Deslippe, Performance Variability on Xeon Phi, 2017",),
     ),
-    citations=("Cook, Kurth, Austin, Williams and Deslippe, Performance Variability on Xeon Phi, 2017",),
+    cli=CommandLine(example="postmoore node noise --duration 2s"),
 )

@@ -9,7 +9,7 @@ from pydantic import Field
 from postmoore.core.blocks import Block, Chart, Section, Table, grouped, varying
 from postmoore.core.context import Context
 from postmoore.core.errors import InputError
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Reporting
 from postmoore.core.models import InputRecords, Number, Params
 from postmoore.core.records import NODE, PART, WARNING, Label, Record, Result, observed, rate, read_records
 
@@ -110,17 +110,21 @@ def _roof_name(record: Record) -> str:
 def section(results: Section) -> Iterator[Block]:
     if placed := [record for record in results.records if "intensity" in record.metrics]:
         yield roofline_chart([own[0] for own in grouped(placed, ["target", _PEAK])], placed)
-    columns = ["target", *varying(results.records), *EXPERIMENT.columns, WARNING]
+    columns = ["target", *varying(results.records), *EXPERIMENT.cli.columns, WARNING]
     yield Table.of("The share of the roof", results.records, columns)
 
+
+_METHOD = (
+    "A bandwidth is divided by triad's, and a floating-point rate by the lower of the peak rate and intensity "
+    "times triad. The roof is that of as many cores as the result used, or of the next higher count that was "
+    "measured. Bytes and operations are as each result counts them: a codec counts only the array that it is given."
+)
 
 EXPERIMENT = Experiment(
     title="The share of the node's roofline that other results reach",
     params=RooflineParams,
     run="postmoore.node.roofline.experiment:run",
-    section=section,
     origin="measured",
-    is_diagnostic=True,
     metrics={
         "roof_fraction": rate("Share of the roof"),
         "reached" + _BYTES: rate("Bandwidth reached"),
@@ -129,22 +133,23 @@ EXPERIMENT = Experiment(
         _BANDWIDTH: observed("Triad"),
         _PEAK: observed("Peak rate"),
     },
-    coordinates=("result", "ranks", "threads", "nodes"),
-    columns=(
-        "result",
-        "reached" + _BYTES,
-        "reached" + _FLOPS,
-        "intensity",
-        "roof_threads",
-        "bound_by",
-        "roof_fraction",
+    comparing=Comparing(is_diagnostic=True, coordinates=("result", "ranks", "threads", "nodes")),
+    reporting=Reporting(
+        section=section,
+        method=_METHOD,
+        citations=("Williams, Waterman and Patterson, Roofline: An Insightful Visual Performance Model, 2009",),
     ),
-    argument="of",
-    example="postmoore node roofline results/app --roof results/memory",
-    method=(
-        "A bandwidth is divided by triad's, and a floating-point rate by the lower of the peak rate and intensity "
-        "times triad. The roof is that of as many cores as the result used, or of the next higher count that was "
-        "measured. Bytes and operations are as each result counts them: a codec counts only the array that it is given."
+    cli=CommandLine(
+        columns=(
+            "result",
+            "reached" + _BYTES,
+            "reached" + _FLOPS,
+            "intensity",
+            "roof_threads",
+            "bound_by",
+            "roof_fraction",
+        ),
+        argument="of",
+        example="postmoore node roofline results/app --roof results/memory",
     ),
-    citations=("Williams, Waterman and Patterson, Roofline: An Insightful Visual Performance Model, 2009",),
 )

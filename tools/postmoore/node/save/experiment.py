@@ -9,7 +9,7 @@ import yaml
 from postmoore.core.blocks import grouped
 from postmoore.core.context import Context
 from postmoore.core.errors import InputError, did_you_mean
-from postmoore.core.experiment import Experiment, Export
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Export, Needs, Planning, Reporting
 from postmoore.core.models import InputRecords, Params
 from postmoore.core.records import PART, WARNING, Record, Result, observed, read_records
 from postmoore.core.units import format_quantity, unit_of
@@ -108,20 +108,27 @@ def _storage_values(records: list[Record], tier: str | None) -> dict[str, Any]:
     return values | ({"node_bytes_per_s": max(best(1).values())} if best(1) else {})
 
 
+_METHOD = (
+    "Medians over the jobs. The file system's bandwidths are the best on the most nodes that were measured, and "
+    "`storage.nodes` becomes that number: a larger job may get more. A node's bandwidth is the best on one node."
+)
+
 EXPERIMENT = Experiment(
     title="A target file with the measured values, for the break-even and fabric models",
     params=SaveParams,
     run="postmoore.node.save.experiment:run",
     origin="measured",
-    is_diagnostic=True,
-    facets=("storage", "fabric", "noc", "qpu"),  # all, since the file stands for the whole target
     metrics={name: observed(field) for name, field in _FIELDS.items()},
-    product="target",
-    argument="records",
-    exports=(Export(("-o", "--output"), "target", "Write the target file."),),
-    example="postmoore node save results/node -o targets/measured.yaml",
-    method=(
-        "Medians over the jobs. The file system's bandwidths are the best on the most nodes that were measured, and "
-        "`storage.nodes` becomes that number: a larger job may get more. A node's bandwidth is the best on one node."
+    planning=Planning(product="target"),
+    needs=Needs(
+        facets=("storage", "fabric", "noc", "qpu"),  # all, since the file stands for the whole target
+        prices=lambda params: True,
+    ),
+    comparing=Comparing(is_diagnostic=True),
+    reporting=Reporting(method=_METHOD),
+    cli=CommandLine(
+        argument="records",
+        exports=(Export(("-o", "--output"), "target", "Write the target file."),),
+        example="postmoore node save results/node -o targets/measured.yaml",
     ),
 )

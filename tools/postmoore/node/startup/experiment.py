@@ -8,7 +8,7 @@ from pydantic import Field
 
 from postmoore.core.context import Context
 from postmoore.core.errors import RunError
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Experiment, Needs, Planning, Reporting
 from postmoore.core.launch import PYTHON
 from postmoore.core.models import AnyCase, Count, Params
 from postmoore.core.records import Metric, Result
@@ -35,23 +35,26 @@ def run(params: StartupParams, context: Context) -> Iterator[Result]:
     yield Result(metrics=metrics, samples={"startup_s": seconds[1:]})
 
 
+_METHOD = (
+    "The wall time from starting a program to its end, loading the host's modules and mounting its image included. "
+    "The first start is shown apart, as it may find the files uncached. A job pays this once, so it is no part of "
+    "any other experiment's steady state."
+)
+
 EXPERIMENT = Experiment(
     title="The time to start a program, with the host's modules and image",
     params=StartupParams,
     run="postmoore.node.startup.experiment:run",
     origin="measured",
-    timed=True,
-    launches=True,
     metrics={
         "startup_s": Metric(label="Start-up time", better="lower", deterministic=False),
         "first_start_s": Metric(label="First start", deterministic=False),
     },
-    default_sweeps={"program": tuple(_PROGRAMS)},
-    example="postmoore node startup --set host.container=no --set host.container=yes",
-    method=(
-        "The wall time from starting a program to its end, loading the host's modules and mounting its image included. "
-        "The first start is shown apart, as it may find the files uncached. A job pays this once, so it is no part of "
-        "any other experiment's steady state."
+    planning=Planning(default_sweeps={"program": tuple(_PROGRAMS)}),
+    needs=Needs(timed=True, launches=True),
+    reporting=Reporting(
+        method=_METHOD,
+        citations=("Kuity and Peddoju, Performance Evaluation of Container-Based HPC Ecosystem Using OpenPOWER, 2017",),
     ),
-    citations=("Kuity and Peddoju, Performance Evaluation of Container-Based HPC Ecosystem Using OpenPOWER, 2017",),
+    cli=CommandLine(example="postmoore node startup --set host.container=no --set host.container=yes"),
 )

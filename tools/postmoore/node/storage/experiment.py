@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, case_of, grouped, varying
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Planning, Reporting
 from postmoore.core.models import NAME, AnyCase, Bytes, Count, Seconds
 from postmoore.core.placement import Placement
 from postmoore.core.records import PART, WARNING, Metric, Record, observed, rate, timing
@@ -103,33 +103,40 @@ def _bars(records: list[Record], names: list[str]) -> Chart:
     return Chart("Checkpoint and restart bandwidth", {"mark": "bar", "encoding": encoding}, records, rows)
 
 
+_METHOD = (
+    "All ranks write random data at once and sync it, drop it from the page cache, check that it is gone, and read "
+    "it back. Bandwidth is all bytes over the slowest rank's time, opening and closing included. The caches of "
+    "devices and servers are not bypassed. A straggler writes at under half the speed of its round's fastest rank. "
+    "The interval and its overhead are modelled: failures come at random, and a checkpoint of any size goes at the "
+    "measured bandwidth."
+)
+
 EXPERIMENT = Experiment(
     title="Checkpoint and restart bandwidth on each tier, stragglers, and the best checkpoint interval",
     params=StorageParams,
     run="postmoore.node.storage.run:run",
-    check="postmoore.node.storage.run:check",
-    section=section,
     origin="measured",
-    timed=True,
-    launches=True,
-    resources=StorageParams.resources,
-    facets=("storage",),
-    image="collectives",
-    extra="mpi",
     metrics=_BANDWIDTHS | _STRAGGLERS | _INTERVAL,
-    headline=tuple(_BANDWIDTHS),
-    coordinates=(PART,),
-    columns=("tier", "file_layout", "ranks", "file_system", *_BANDWIDTHS, "lag_score", *_INTERVAL),
-    example="postmoore node storage --path /tmp --ranks 2 --size 64MiB --mtbf 12h",
-    method=(
-        "All ranks write random data at once and sync it, drop it from the page cache, check that it is gone, and read "
-        "it back. Bandwidth is all bytes over the slowest rank's time, opening and closing included. The caches of "
-        "devices and servers are not bypassed. A straggler writes at under half the speed of its round's fastest rank. "
-        "The interval and its overhead are modelled: failures come at random, and a checkpoint of any size goes at the "
-        "measured bandwidth."
+    planning=Planning(check="postmoore.node.storage.run:check"),
+    needs=Needs(
+        timed=True,
+        launches=True,
+        resources=StorageParams.resources,
+        facets=("storage",),
+        image="collectives",
+        extra="mpi",
     ),
-    citations=(
-        "Xie and others, Output Performance Study on a Production Petascale Filesystem, 2017",
-        "Daly, A Higher Order Estimate of the Optimum Checkpoint Interval for Restart Dumps, 2006",
+    comparing=Comparing(headline=tuple(_BANDWIDTHS), coordinates=(PART,)),
+    reporting=Reporting(
+        section=section,
+        method=_METHOD,
+        citations=(
+            "Xie and others, Output Performance Study on a Production Petascale Filesystem, 2017",
+            "Daly, A Higher Order Estimate of the Optimum Checkpoint Interval for Restart Dumps, 2006",
+        ),
+    ),
+    cli=CommandLine(
+        columns=("tier", "file_layout", "ranks", "file_system", *_BANDWIDTHS, "lag_score", *_INTERVAL),
+        example="postmoore node storage --path /tmp --ranks 2 --size 64MiB --mtbf 12h",
     ),
 )

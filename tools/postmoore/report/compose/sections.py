@@ -56,7 +56,7 @@ def _tool_blocks(run: Run, name: str, records: list[Record]) -> list[Block]:
     if not records:
         return [Finding("This experiment has no results.", level="warning")]
     try:
-        section = registry.experiment(info.kind).section
+        section = registry.experiment(info.kind).reporting.section
     except InputError:  # its package is not installed here
         section = None
     if section is None:

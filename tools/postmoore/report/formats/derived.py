@@ -21,24 +21,30 @@ _SOURCES = ("run.json", "records.jsonl", "earlier.jsonl")
 
 def refresh(run: Run, wanted: Collection[str] = ()) -> None:
     """Makes the `wanted` files that are missing, and all that are older than the records."""
-    newest = max(_changed(run.folder / name) for name in _SOURCES)
-    paths = [run.folder / name for name in (*FILE_NAMES.values(), BUNDLE)]
-    stale = {path.name: path for path in paths if (path.name in wanted or _changed(path)) and _changed(path) <= newest}
+    there = [name for name in (*FILE_NAMES.values(), BUNDLE) if name in wanted or _changed(run.folder / name)]
+    # Should making one of them fail, none is left to show the earlier numbers.
+    stale = {name: run.folder / name for name in remove_stale(run.folder, there)}
     if not stale:
         return
     from postmoore.report.bundle.write import write_bundle  # slow to import, and often not needed
     from postmoore.report.formats.exports import Exporter
 
-    # Should making one of them fail, none is left to show the earlier numbers.
-    for path in stale.values():
-        if path.is_file():
-            path.unlink()
     exporter = Exporter(run)
     for form, name in FILE_NAMES.items():
         if name in stale:
             exporter.write(form, stale[name])
     if BUNDLE in stale:
         write_bundle(run, stale[BUNDLE], exporter=exporter)
+
+
+def remove_stale(folder: Path, names: Collection[str]) -> list[str]:
+    """Returns those of the names that are missing or older than the records."""
+    newest = max(_changed(folder / name) for name in _SOURCES)
+    stale = [name for name in names if _changed(folder / name) <= newest]
+    for name in stale:
+        if (folder / name).is_file():
+            (folder / name).unlink()
+    return stale
 
 
 def _changed(path: Path) -> int:

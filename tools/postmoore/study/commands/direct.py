@@ -24,12 +24,12 @@ from postmoore.core.output import format_option, print_records, tell
 from postmoore.core.provenance import usable_cores
 from postmoore.core.runfolder import Run, read_run
 from postmoore.core.targets import TargetLibrary, setting_field
-from postmoore.report.formats.derived import REPORT
-from postmoore.study.execute.finish import gather, save
+from postmoore.report.formats.derived import REPORT, refresh
+from postmoore.study.execute.finish import gather, write_records
 from postmoore.study.execute.progress import showing_progress
 from postmoore.study.execute.runner import run_job
 from postmoore.study.execute.store import BAD_INPUT, CAUSE, Store
-from postmoore.study.plan.batches import Choice, Plan, make_plan
+from postmoore.study.plan.batches import Choice, Plan, make_plan, remove_earlier_plans
 from postmoore.study.plan.expand import expand
 from postmoore.study.site.reach import Site
 from postmoore.study.spec.axes import as_list
@@ -38,15 +38,15 @@ from postmoore.study.spec.studyfile import build_study
 
 def command_for(kind: str) -> click.Command:
     experiment = registry.experiment(kind)
-    options = options_from(experiment.params, experiment.argument, experiment.default_sweeps)
-    for name, path in experiment.facet_options.items():
+    options = options_from(experiment.params, experiment.cli.argument, experiment.planning.default_sweeps)
+    for name, path in experiment.cli.facet_options.items():
         field = setting_field(path)
         text = f"{' '.join((field.description or '').split()) if field else ''} Sets {path}."
         options.append(click.Option([name, flag_of(name)], multiple=True, metavar="VALUE", help=text.strip()))
-    for export in experiment.exports:
+    for export in experiment.cli.exports:
         path_type = click.Path(path_type=Path)
         options.append(click.Option([f"export_{export.artifact}", *export.flags], type=path_type, help=export.help))
-    target_help = f"A target's name or file.  [default: {experiment.default_target}]"
+    target_help = f"A target's name or file.  [default: {experiment.planning.default_target}]"
     options += [
         click.Option(
             ["--target"], multiple=True, help=target_help, shell_complete=completing(TargetLibrary(Path()).names())
@@ -61,7 +61,7 @@ def command_for(kind: str) -> click.Command:
         params=options,
         callback=partial(_run, kind),
         help=f"{experiment.title}.\n\nAn option given several times, or with commas between its values, is swept.",
-        epilog=f"Example: {experiment.example}" if experiment.example else None,
+        epilog=f"Example: {experiment.cli.example}" if experiment.cli.example else None,
     )
     return format_option(command)
 
@@ -81,17 +81,17 @@ def _entry(kind: str, given: dict[str, Any]) -> dict[str, Any]:
     experiment = registry.experiment(kind)
     settings: dict[str, list[str]] = {}
     for path, value in (split_assignment(text, "--set") for text in given["settings"]):
-        settings.setdefault(path, []).extend(_swept(path, value, path in experiment.facet_options.values()))
-    for name, path in experiment.facet_options.items():
+        settings.setdefault(path, []).extend(_swept(path, value, path in experiment.cli.facet_options.values()))
+    for name, path in experiment.cli.facet_options.items():
         if given[name]:
             settings.setdefault(path, []).extend(item.strip() for text in given[name] for item in text.split(","))
-    given = given | {e.turns_on: True for e in experiment.exports if e.turns_on and given[f"export_{e.artifact}"]}
+    given = given | {e.turns_on: True for e in experiment.cli.exports if e.turns_on and given[f"export_{e.artifact}"]}
     common = {"targets": list(given["target"]), "set": settings, "repeats": given["repeats"]}
     common |= {"kind": kind, "time_limit": given["time_limit"]}
     values = values_from(experiment.params, given)
-    for name, texts in values.get(experiment.user_params or "", {}).items():
+    for name, texts in values.get(experiment.planning.user_params or "", {}).items():
         items = [item for text in as_list(texts) for item in re.split(r"(?<!\\),", text)]
-        values[str(experiment.user_params)][name] = [item.replace("\\,", ",") for item in items]
+        values[str(experiment.planning.user_params)][name] = [item.replace("\\,", ",") for item in items]
     return {key: value for key, value in common.items() if value} | values
 
 
@@ -100,7 +100,7 @@ def _run(kind: str, results: Path | None, output_format: str, **given: Any) -> N
     for warning in expansion.warnings:
         tell(f"Warning: {warning}")
     exports = {
-        export: path for export in registry.experiment(kind).exports if (path := given[f"export_{export.artifact}"])
+        export: path for export in registry.experiment(kind).cli.exports if (path := given[f"export_{export.artifact}"])
     }
     if exports and len(expansion.all_points()) > 1:
         raise InputError(f"{next(iter(exports)).flags[0]} saves the result of one point, and this is a sweep")
@@ -119,7 +119,8 @@ def _run(kind: str, results: Path | None, output_format: str, **given: Any) -> N
         plan = make_plan(expansion, folder, Site(), Choice(again=["all"]))
         cleanup.enter_context(plan.store.locked())
         before = _earlier_commands(plan)
-        plan.save()
+        remove_earlier_plans(plan.folder)
+        plan.write_jobs(plan.folder)
         _run_jobs(plan)
         run = gather(plan)
         if results:
@@ -191,7 +192,8 @@ def _save_with(before: Run | None, run: Run, store: Store) -> None:
             for r in before.records
             if r.point not in points and json.dumps([r.kind, r.target, r.repeat, r.params], sort_keys=True) not in asked
         ] + records
-    save(store, info, records, (REPORT,))
+    write_records(store, joined := Run(store.folder, info, records))
+    refresh(joined, wanted=[REPORT])
 
 
 def _joined(study: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:

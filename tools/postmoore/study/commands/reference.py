@@ -12,7 +12,7 @@ from postmoore.core.files import write_text
 from postmoore.core.models import choices_of, keys_of, type_parts, unit_in
 from postmoore.core.options import default_text
 from postmoore.core.targets import About
-from postmoore.study.execute.workflow import Request
+from postmoore.study.execute.options import Request
 from postmoore.study.spec.require import RequirementKeys
 from postmoore.study.spec.studyfile import EntryKeys, StudyKeys
 
@@ -44,10 +44,11 @@ def _experiment_page(kind: str) -> str:
         [f"`{name}`", metric.label, metric.unit, metric.better or ""]
         for name, metric in experiment.described_metrics().items()
     ]
+    keys = list(_key_rows(experiment.params, experiment.planning.default_sweeps))
     return (
-        f"# `{kind}`\n\n{experiment.title}. Origin: {experiment.origin}.\n\n    {experiment.example}\n\n"
-        f"{experiment.method}\n\n## Parameters\n\nOn the command line, `some_key` is `--some-key`.\n\n"
-        f"{_table(['Key', 'Meaning', 'Default'], list(_key_rows(experiment.params, experiment.default_sweeps)))}\n"
+        f"# `{kind}`\n\n{experiment.title}. Origin: {experiment.origin}.\n\n    {experiment.cli.example}\n\n"
+        f"{experiment.reporting.method}\n\n## Parameters\n\nOn the command line, `some_key` is `--some-key`.\n\n"
+        f"{_table(['Key', 'Meaning', 'Default'], keys)}\n"
         f"## Metrics\n\n{_table(['Name', 'Meaning', 'Unit', 'Better'], metrics)}"
     )
 

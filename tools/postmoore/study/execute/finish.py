@@ -1,75 +1,81 @@
-"""The last step of every run, however it went. Running it twice changes nothing."""
+"""The last steps of every run, however it went. Running them twice changes nothing."""
 
 import json
 from collections import Counter
 
+from postmoore.core import registry
 from postmoore.core.files import write_text
 from postmoore.core.judging.requirements import judge
 from postmoore.core.output import tell
 from postmoore.core.records import Record, Result, to_lines
-from postmoore.core.runfolder import Run, RunInfo, write_run
+from postmoore.core.runfolder import Run, write_run
 from postmoore.core.targets import TargetLibrary
 from postmoore.report.formats.derived import BUNDLE, REPORT, refresh
-from postmoore.study.execute.runner import fail_tasks
+from postmoore.study.execute.runner import fail_undone
 from postmoore.study.execute.store import CAUSE, NOT_RUN, Store, make_records, read_attempt
 from postmoore.study.plan.batches import Plan
-from postmoore.study.plan.points import TARGET
+from postmoore.study.plan.points import TARGET, Point
 from postmoore.study.plan.sources import resolve
 
 
 def fail_dead_jobs(plan: Plan) -> None:
-    """A job that was killed from outside could not write its own failure."""
-    markers = {job.name: job.file(".done").exists() for job in plan.jobs}
+    """A job that was killed from outside, or could not start, could not store its own failure."""
+    is_done = {job.name: job.file(".done").exists() for job in plan.jobs}
     for job in plan.jobs:
-        if not markers[job.name] and all(markers[name] for name in job.after):
-            done = job.done()
-            fate = json.loads(job.file(".fate").read_text()) if job.file(".fate").exists() else {}
-            with job.file(".log").open("a", encoding="utf-8") as log:
-                log.write(fate.get("log", ""))
-            undone = [task for task in job.tasks if task.number not in done]
-            machine = {"job_id": fate["job_id"]} if "job_id" in fate else {}
-            fail_tasks(job, undone, fate.get("reason", "its job died"), machine, quote_log=not fate)
+        if is_done[job.name] or not all(is_done[name] for name in job.after) or not job.file(".json").exists():
+            continue
+        said = job.file(".runner.log").read_bytes() if job.file(".runner.log").exists() else b""
+        # Ctrl-C may reach a job here before it reaches us, or instead. Only one that names an error has died.
+        if job.is_submitted or (said and b"KeyboardInterrupt" not in said):
+            fail_undone(job, json.loads(job.file(".fate").read_text()) if job.file(".fate").exists() else {})
 
 
 def gather(plan: Plan) -> Run:
     """The latest attempt of each of the study's points."""
     records: list[Record] = []
     targets = dict(plan.info.targets)
-    for entry in plan.expansion.study.entries:
-        start = len(records)
-        for point in plan.expansion.points[entry.name]:
+    refusals: dict[str, str] = {}  # by recipe
+    for file in plan.folder.glob("*.refused"):
+        refusals |= json.loads(file.read_text())
+    for points in plan.points.values():
+        start, comparing = len(records), registry.experiment(points[0].kind).comparing
+        for point in points:
             resolved = resolve(point, plan.store)
             stored = [] if resolved.obstacle else plan.store.latest(point, resolved.key)
-            if not stored:
-                # Not stored, so that a run which can do better will.
-                reason = point.skip or resolved.obstacle
-                labels = {} if reason else {CAUSE: NOT_RUN}
-                result = Result(status="skipped", message=reason or "the run ended before it", labels=labels)
-                stored = make_records(point, resolved.key, 0, [result], {})
-            records += stored
+            if comparing.add_costs:
+                for record in stored:
+                    comparing.add_costs(record, point.described_target)
+            records += stored or _not_run(point, resolved.key, point.skip or resolved.obstacle, refusals)
             if point.target not in targets and (made := resolved.files.get(TARGET)):
                 targets[point.target] = TargetLibrary(made.parent).load(str(made)).to_json()
-        if relate := plan.expansion.experiments[entry.name].relate:
-            relate([record for record in records[start:] if record.status == "ok"])
+        if comparing.relate:
+            comparing.relate([record for record in records[start:] if record.status == "ok"])
     return Run(plan.store.folder, plan.info.model_copy(update={"targets": targets}), records)
 
 
-def save(store: Store, info: RunInfo, records: list[Record], outputs: tuple[str, ...]) -> None:
-    """Writes the run folder's files, and those of `outputs` that are stale."""
-    folder = store.folder
-    current = {(record.point, record.attempt) for record in records}
-    earlier = [
-        to_lines(read_attempt(path)) for key, number, path in store.all_attempts() if (key, number) not in current
-    ]
-    write_run(Run(folder, info, records))
-    write_text(folder / "earlier.jsonl", "".join(earlier))
-    refresh(Run(folder, info, records), outputs)
+def _not_run(point: Point, key: str, reason: str | None, refusals: dict[str, str]) -> list[Record]:
+    """It is not stored, so that a run which can do better will."""
+    message = reason or refusals.get(point.recipe, "the run ended before it")
+    result = Result(status="skipped", message=message, labels={} if reason else {CAUSE: NOT_RUN})
+    return make_records(point, key, 0, [result], {})
 
 
-def finish(plan: Plan, strict: bool = False) -> int:
-    """Returns the exit status. With `strict`, a requirement that is not established counts as not met."""
-    run = gather(plan)
-    save(plan.store, run.info, run.records, (REPORT, BUNDLE))
+def write_records(store: Store, run: Run) -> None:
+    current = {(record.point, record.attempt) for record in run.records}
+    earlier = [read_attempt(path) for key, number, path in store.all_attempts() if (key, number) not in current]
+    write_run(run)
+    write_text(store.folder / "earlier.jsonl", "".join(map(to_lines, earlier)))
+
+
+def finish(plan: Plan) -> int:
+    """What the rules `gather`, `report`, `bundle` and `all` do, in one go. Returns the exit status."""
+    write_records(plan.store, run := gather(plan))
+    refresh(run, wanted=(REPORT, BUNDLE))
+    return conclude(run, plan.strict)
+
+
+def conclude(run: Run, strict: bool) -> int:
+    """Tells how the run went. With `strict`, a requirement that is not established counts as not met."""
     counts = Counter(record.status for record in run.records)
     problems = Counter((r.status, r.experiment, r.target, r.message) for r in run.records if r.status != "ok")
     for (status, experiment, target, message), count in problems.most_common(10):
@@ -82,4 +88,9 @@ def finish(plan: Plan, strict: bool = False) -> int:
         tell("To run the failed points again: postmoore run --retry-failed")
     print(run.folder / REPORT, flush=True)
     failing = ("not met", "not established") if strict else ("not met",)
-    return int(counts["failed"] > 0 or any(verdict.outcome in failing for verdict in verdicts))
+    is_unfinished = any(record.labels.get(CAUSE) == NOT_RUN for record in run.records)
+    if counts["failed"] or is_unfinished or any(verdict.outcome in failing for verdict in verdicts):
+        return 1
+    (run.folder / ".work").mkdir(exist_ok=True)
+    (run.folder / ".work" / "passed").touch()
+    return 0

@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +18,14 @@ from postmoore.core.launch import PYTHON, Resources, launch
 from postmoore.core.provenance import describe_machine
 from postmoore.core.records import Result
 from postmoore.core.units import format_quantity
-from postmoore.study.execute.store import LOG, Store
+from postmoore.study.execute.store import LOG, Store, sharing_the_machine
 from postmoore.study.execute.worker import NO_SPACE_STATUS, PARTIAL, PROVENANCE, provenance_of
 from postmoore.study.plan.jobs import Job, Task
 from postmoore.study.plan.sources import resolve
 from postmoore.study.site import slurm
+from postmoore.study.site.reach import why_wrong_host
+
+_STOPS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 def run_job(job: Job) -> None:
@@ -35,7 +38,7 @@ def run_job(job: Job) -> None:
         if remaining := _remaining(job):
             # A worker that died between two points could not start, and would fail the same way for all.
             has_started = job.staging(remaining[0]).exists()
-            fail_tasks(job, remaining[:1] if has_started else remaining, problem, machine)
+            _fail_tasks(job, remaining[:1] if has_started else remaining, problem, machine)
     job.file(".done").touch()
 
 
@@ -79,7 +82,7 @@ def _run_worker(job: Job) -> str:
     return f"its process {outcome.problem or 'exited with status 0 before it had finished'}"
 
 
-def fail_tasks(job: Job, tasks: Sequence[Task], problem: str, machine: dict[str, Any], quote_log: bool = True) -> None:
+def _fail_tasks(job: Job, tasks: Sequence[Task], problem: str, machine: dict[str, Any], quote_log: bool = True) -> None:
     """Stores a failed attempt for each task, with the results and the log that it had got to."""
     store = Store(job.run_folder)
     logs = [job.file(suffix) for suffix in (".log", ".runner.log")]
@@ -108,21 +111,64 @@ def fail_tasks(job: Job, tasks: Sequence[Task], problem: str, machine: dict[str,
         job.note_done(task, "failed")
 
 
-def _stop_with_parent() -> None:
+def fail_undone(job: Job, fate: dict[str, str]) -> None:
+    """For a job whose runner has died. `fate` is what its scheduler knows of that."""
+    with job.file(".log").open("a", encoding="utf-8") as log:
+        log.write(fate.get("log", ""))
+    machine = {"job_id": fate["job_id"]} if "job_id" in fate else {}
+    _fail_tasks(job, _remaining(job), fate.get("reason", "its job died"), machine, quote_log=not fate)
+
+
+def _stop_with_parent(parent: int) -> None:
     """A job that outlived a killed run would share the machine with the timed jobs of the next."""
-    parent = os.getppid()
     while os.getppid() == parent:
         time.sleep(0.2)
     os.kill(os.getpid(), signal.SIGTERM)
 
 
+def _watch(parent: int) -> None:
+    threading.Thread(target=_stop_with_parent, args=(parent,), daemon=True).start()
+
+
+def _status_of_runner(job: Job) -> int:
+    """The runner is a process of its own, so that this one can store its death and let the workflow go on."""
+    supervisor = os.getpid()
+    if not (runner := os.fork()):
+        _watch(supervisor)
+        run_job(job)
+        sys.exit(0)
+    try:
+        return os.waitstatus_to_exitcode(os.waitpid(runner, 0)[1])
+    except SystemExit:
+        with suppress(ProcessLookupError, ChildProcessError):
+            os.kill(runner, signal.SIGTERM)
+            os.waitpid(runner, 0)
+        raise
+
+
+def supervise(job: Job) -> None:
+    if job.checks_host and (reason := why_wrong_host(job.host, job.first.origin == "measured")):
+        job.file(".refused").write_text(json.dumps({task.point.recipe: reason for task in job.tasks}))
+    else:
+        for _ in range(1 + job.host.retries):
+            if (status := _status_of_runner(job)) == 0:
+                return
+            if status - 128 in _STOPS:
+                sys.exit(status)  # interrupted, so its points are only missing
+        fail_undone(job, {})
+    job.file(".done").touch()
+
+
 def main(path: Path) -> None:
     # Exiting unwinds through `launch`, which ends the worker.
-    for stop in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(stop, lambda number, _: sys.exit(128 + number))
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    for stop in _STOPS:
+        if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    _watch(os.getppid())
     try:
-        run_job(Job.model_validate_json(path.read_bytes()))
+        job = Job.model_validate_json(path.read_bytes())
+        with nullcontext() if job.is_submitted and not job.checks_host else sharing_the_machine(alone=job.timed):
+            supervise(job)
     except OSError as error:
         sys.exit(f"Error: {describe_os_error(error)}")
 

@@ -4,6 +4,7 @@ import errno
 import fcntl
 import os
 import shutil
+import socket
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,6 +18,8 @@ from postmoore.study.plan.points import Point
 RECORDS = "records.jsonl"
 CHECKSUM = "records.sha256"  # beside them. Attempts of the first release have none.
 LOG = "log.txt"
+# In Snakemake's own folder, which all studies of a workflow share.
+STATE_FOLDER = Path(".snakemake", "postmoore")
 
 # The label that tells why a whole point has no result.
 CAUSE = "cause"
@@ -105,6 +108,16 @@ class Store:
         taken = [name for name in ours if (self.folder / name).exists()]
         if taken and not (self.folder / "points").is_dir():
             raise InputError(f"is not a run folder, yet holds {taken[0]}", file=self.folder, fix="Choose another.")
+
+
+@contextmanager
+def sharing_the_machine(alone: bool) -> Iterator[None]:
+    """Keeps a timed job apart from our other jobs on its node. Snakemake's `threads` does so only without a cluster."""
+    STATE_FOLDER.mkdir(parents=True, exist_ok=True)
+    with (STATE_FOLDER / f"{os.environ.get('SLURMD_NODENAME') or socket.gethostname()}.lock").open("a+") as file:
+        with suppress(OSError):  # a file system without locks
+            fcntl.flock(file, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        yield
 
 
 def read_attempt(path: Path) -> list[Record]:

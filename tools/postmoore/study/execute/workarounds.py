@@ -1,4 +1,7 @@
-"""What Snakemake's Slurm plugin has no setting for. All that touches its private parts is here."""
+"""What Snakemake and its Slurm plugin have no public interface for. All that touches their private parts is here.
+
+The plugin's version is pinned, and tests/study/test_workarounds.py fails when one of these parts changes.
+"""
 
 import asyncio
 import json
@@ -13,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from postmoore.core.errors import RunError
+from postmoore.study.plan.batches import Plan
 from postmoore.study.plan.jobs import Job
 from postmoore.study.site.slurm import ask
 
@@ -24,11 +28,29 @@ _MOST_ABSENCES = 3
 _COMPLAINT = re.compile(r"^(?:\[[^\]\n]+\] |(?:slurmstepd\S*|srun): )+error: (.*)", re.MULTILINE)
 
 
-def adapt(executor: Any, jobs: Mapping[str, Job], plan_folder: Path) -> None:
-    """`jobs` are by the names of their rules."""
+def is_main_process(workflow: Any) -> bool:
+    return bool(workflow.is_main_process)
+
+
+def limit_resources(workflow: Any, limits: Mapping[str, int]) -> None:
+    """As `--resources`, for which a Snakefile has no directive."""
+    for name, limit in limits.items():
+        workflow.register_resource(name, limit)
+
+
+def keep_logs_out_of_the_folder() -> None:
+    """No option keeps Snakemake from copying its messages into the current folder, which may not be the user's."""
+    from snakemake.logging import LoggerManager
+
+    LoggerManager.setup_logfile = lambda *_, **__: None
+
+
+def adapt_slurm_plugin(workflow: Any, plan: Plan) -> None:
+    executor, jobs = workflow.scheduler._executor, {job.stem: job for job in plan.jobs}
     plugin: Any = sys.modules[type(executor).__module__]
     clusters = list(dict.fromkeys(job.host.clusters for job in jobs.values() if job.host.clusters))
-    (plan_folder / _CANCEL_FILE).write_text("\n".join([executor.run_uuid, *clusters]))
+    plan.folder.mkdir(parents=True, exist_ok=True)
+    (plan.folder / _CANCEL_FILE).write_text("\n".join([executor.run_uuid, *clusters]))
     # It would guess an account from earlier jobs. Where a target names none, the user's default is to pay.
     executor._fallback_account_arg = ""
     if clusters:
@@ -41,12 +63,18 @@ def adapt(executor: Any, jobs: Mapping[str, Job], plan_folder: Path) -> None:
     logging.getLogger("snakemake.logging").addFilter(lambda record: not str(record.msg).startswith(_HARMLESS))
 
 
+def _job_of(submitted: Any, jobs: Mapping[str, Job]) -> Job | None:
+    """None for a job of the user's own rules."""
+    return jobs.get(submitted.job.wildcards_dict.get("batch"))
+
+
 def _note_fates(executor: Any, jobs: Mapping[str, Job]) -> None:
     """Slurm forgets a job minutes after its end, so its fate is saved at once."""
     report_error = executor.report_job_error
 
     def note_and_report(submitted: Any, msg: str | None = None, **details: Any) -> None:
-        jobs[submitted.job.name].file(".fate").write_text(json.dumps(_fate(submitted, msg or "")))
+        if job := _job_of(submitted, jobs):
+            job.file(".fate").write_text(json.dumps(_fate(submitted, msg or "")))
         report_error(submitted, msg=msg, **details)
 
     executor.report_job_error = note_and_report
@@ -79,7 +107,7 @@ def _watch_to_the_end(executor: Any, plugin: Any, jobs: Mapping[str, Job], clust
             number = submitted.external_jobid
             absences[number] = 0 if number in states else absences[number] + 1
             is_forgotten = absences[number] >= _MOST_ABSENCES
-            if is_forgotten and jobs[submitted.job.name].file(".done").exists():
+            if is_forgotten and (job := _job_of(submitted, jobs)) and job.file(".done").exists():
                 executor.report_job_success(submitted)
             elif is_forgotten or states.get(number) == "PREEMPTED":  # one that is requeued shows as pending
                 executor.report_job_error(submitted, msg=f"SLURM status is: '{states.get(number, 'UNKNOWN')}'.")

@@ -92,7 +92,7 @@ def command_of(point: Point) -> list[str]:
     words, arguments = ["postmoore", *point.kind.split(".", 1)], []
     for name, value in point.values.items():
         is_input = name in point.sources or any(path == value for path, _ in point.inputs.values())
-        value = point.params[name] if is_input or name == experiment.argument else value
+        value = point.params[name] if is_input or name == experiment.cli.argument else value
         flag = f"--{name.replace('_', '-')}"
         if isinstance(point.params.get(name), bool):
             words.append(flag if point.params[name] else f"--no-{flag[2:]}")
@@ -100,9 +100,9 @@ def command_of(point: Point) -> list[str]:
         items = value if isinstance(value, list) else [value]
         if isinstance(value, dict):
             items = [f"{key}={json.dumps(item) if isinstance(item, dict) else item}" for key, item in value.items()]
-        if name == experiment.user_params:
+        if name == experiment.planning.user_params:
             items = [item.replace(",", "\\,") for item in items]
-        if name == experiment.argument:
+        if name == experiment.cli.argument:
             arguments = [str(item) for item in items]
         else:
             words += [word for item in items for word in (flag, str(item))]
@@ -169,7 +169,7 @@ def _as_seen_here(host: dict[str, Any], point: Point) -> dict[str, Any]:
 def target_of(point: Point, resolved: Resolved) -> Target:
     if TARGET not in resolved.files:
         # Only the facets that are in its key. The files of the others need not even be in the image.
-        read = {*registry.experiment(point.kind).facets, *About.model_fields}
+        read = {*registry.experiment(point.kind).needs.facets, *About.model_fields}
         described = {name: facet for name, facet in point.described_target.items() if name in read}
         if "host" in point.described_target:
             described["host"] = _as_seen_here(point.described_target["host"], point)

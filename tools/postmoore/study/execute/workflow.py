@@ -1,125 +1,165 @@
 """What the Snakefile calls. `postmoore run` starts the same Snakefile, so the two cannot differ."""
 
+import atexit
 import os
+import shutil
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import psutil
 
-from postmoore.core.errors import InputError, RunError, describe_os_error
-from postmoore.core.files import write_text
-from postmoore.core.models import Model, OneOrMore, validate
-from postmoore.core.output import tell
-from postmoore.study.execute import workarounds as executor
+from postmoore.core.errors import InputError
+from postmoore.core.files import hash_of
+from postmoore.core.models import validate
+from postmoore.core.output import errors_as_messages, tell
+from postmoore.core.runfolder import is_intact
+from postmoore.study.execute import workarounds
 from postmoore.study.execute.finish import fail_dead_jobs, finish
+from postmoore.study.execute.options import Request, SnakemakeOptions, read_options
 from postmoore.study.execute.progress import showing_progress
-from postmoore.study.execute.rules import PACKAGE_FOLDER, RULES_FILE, Rules, rule_name, rules_of
-from postmoore.study.plan.batches import Choice, default_folder, make_plan
+from postmoore.study.execute.rules import RULES_FILE, Rule, Rules, idle_environment, read_rules, rule_names, rules_of
+from postmoore.study.execute.steps import LOCK_VARIABLE, PLAN_FILE
+from postmoore.study.execute.store import STATE_FOLDER
+from postmoore.study.plan.batches import Choice, Plan, default_folder, make_plan
 from postmoore.study.plan.expand import expand
 from postmoore.study.site import slurm
-from postmoore.study.site.deploy import copy_package
-from postmoore.study.site.reach import Site
 from postmoore.study.spec.studyfile import find_study, read_study
-
-# How `postmoore run` hands over its options: Snakemake's --config would read a path as YAML.
-REQUEST_VARIABLE = "POSTMOORE_REQUEST"
-
-# How the Snakemake of a Slurm job finds the saved rules.
-_RULES_VARIABLE = "POSTMOORE_RULES"
 
 INTERRUPTED = 130
 
-
-class Request(Model):
-    """The keys of `snakemake --config`."""
-
-    model_config = Model.model_config | {"coerce_numbers_to_str": True}
-
-    study: str | None = None
-    """The study file."""
-    results: str | None = None
-    """The run folder."""
-    retry_failed: bool = False
-    """As --retry-failed."""
-    strict: bool = False
-    """As --strict."""
-    again: Annotated[tuple[str, ...], OneOrMore] = ()
-    """As --again."""
-    target: Annotated[tuple[str, ...], OneOrMore] = ()
-    """As --target."""
+# The study that `postmoore run` has planned in this process.
+handed_over: list["StudyRun"] = []
 
 
-def site_of(snakemake_arguments: list[str]) -> Site:
-    """Snakemake chooses its executor only after it has read the Snakefile, so its options are read here too."""
-    from snakemake.cli import parse_args
-
-    _, options = parse_args(snakemake_arguments)
-    methods = {method.name.lower() for method in options.software_deployment_method or ()}
-    return Site(
-        submits=options.executor == "slurm",
-        apptainer="apptainer" in methods or options.use_apptainer,
-        conda="conda" in methods or options.use_conda,
-    )
-
-
-@contextmanager
-def _errors_as_messages() -> Iterator[None]:
-    """Snakemake would print a traceback."""
-    try:
-        yield
-    except (InputError, RunError, OSError) as error:
-        tell(f"Error: {describe_os_error(error) if isinstance(error, OSError) else error}")
-        sys.exit(2 if isinstance(error, InputError | PermissionError | NotADirectoryError) else 1)
+def open_study(config: dict[str, Any], workflow: Any) -> "StudyRules":
+    variable = f"POSTMOORE_RULES_{hash_of({key: str(value) for key, value in config.items()})[:12].upper()}"
+    with errors_as_messages():
+        if not workarounds.is_main_process(workflow):
+            # Snakemake reads the Snakefile again in a submitted job.
+            slurm.remember_allocation()
+            return StudyRules(Path(os.environ[variable]), variable)
+        study = handed_over.pop() if handed_over else StudyRun(validate(Request, config), read_options(sys.argv[1:]))
+    study.variable, study.workflow = variable, workflow
+    return study
 
 
-class StudyRun:
-    """Plans when the Snakefile is read, and writes no result before `start`, so that a dry run stays dry."""
+class StudyRules:
+    """The values of the rules. Paths are as Snakemake sees them, relative to its working directory."""
 
-    def __init__(self, config: dict[str, Any], workflow: Any) -> None:
-        self._workflow = workflow
+    is_new = False
+    name = ""
+    environment: str | None = None
+    rules: Rules
+
+    def __init__(self, draft: Path, variable: str) -> None:
+        self.draft, self.variable = str(draft), variable
+        self.results = (draft.parent / "results").read_text()
+        self.rules = Rules.model_validate_json(draft.read_bytes())
+
+    def make_plan(self, name_of_all: str) -> None:
+        """Only the main process plans."""
+
+    def file(self, name: str) -> str:
+        return os.path.normpath(Path(self.results, name))
+
+    def work(self, name: str) -> str:
+        return self.file(f".work/{name}") if self.results != os.pardir else name
+
+    def step(self, name: str) -> Callable[[Any], list[str]]:
+        return lambda _: [sys.executable, "-P", "-m", "postmoore.study.execute.steps", name, self.results]
+
+    @property
+    def markers(self) -> list[str]:
+        return [self.work(f"{stem}.done") for stem in self.rules.stems]
+
+    def inputs_of(self, rule: Rule, finished: Callable[[str], str]) -> Callable[[Any], dict[str, Any]]:
+        def inputs(wildcards: Any) -> dict[str, Any]:
+            batch = rule.batches[wildcards.batch]
+            mark = finished if batch.is_finished else str  # whatever is newer, its points are done
+            producers = [mark(self.work(f"{stem}.done")) for stem in batch.after]
+            return {"plan": mark(self.work(RULES_FILE)), "producers": producers}
+
+        return inputs
+
+
+class StudyRun(StudyRules):
+    """Plans when the Snakefile is read, and writes nothing to the run folder before Snakemake runs a job."""
+
+    plan: Plan
+    workflow: Any = None
+
+    def __init__(self, request: Request, options: SnakemakeOptions, finishes_here: bool = False) -> None:
+        """With `finishes_here`, Snakemake works inside the run folder, and runs only the plan and the experiments."""
+        self.request, self.options, self.finishes_here = request, options, finishes_here
+        self.study = read_study(find_study(request.study))
+        self.name, self.environment = self.study.name, idle_environment(options.site)
+        self.results = request.results or str(default_folder(self.study.name))
+        self.folder = Path(self.results).absolute()
+        if finishes_here:
+            self.results = os.pardir
+        elif set(self.results) & set("{}"):
+            raise InputError("Snakemake takes braces in a path for a wildcard", file=self.results, fix="Rename it.")
         self._cleanup, self._progress = ExitStack(), ExitStack()
-        self._interrupted = False
-        with _errors_as_messages():
-            if workflow.is_main_process:
-                self.saved = self._plan(config)
-                for name, limit in self.saved.limits.items():
-                    workflow.register_resource(name, limit)
-            else:
-                slurm.remember_allocation()
-                self.saved = Rules.model_validate_json(Path(os.environ[_RULES_VARIABLE]).read_bytes())
+        self._is_interrupted = False
 
-    def _plan(self, config: dict[str, Any]) -> Rules:
-        handed_over = os.environ.pop(REQUEST_VARIABLE, None)
-        request = Request.model_validate_json(handed_over) if handed_over else validate(Request, config)
-        self.site, self.strict = site_of(sys.argv[1:]), request.strict
-        expansion = expand(read_study(find_study(request.study)), self.site)
-        folder = Path(request.results) if request.results else default_folder(expansion.study.name)
-        self.plan = make_plan(expansion, folder, self.site, Choice(request.retry_failed, request.again, request.target))
-        rules = rules_of(self.plan, self.site)
+    def make_plan(self, name_of_all: str) -> None:
+        with errors_as_messages():
+            if not hasattr(self, "plan"):
+                self._plan(name_of_all)
+            if self.workflow:
+                self._write_draft()
+                workarounds.limit_resources(self.workflow, self.rules.limits)
+
+    def _plan(self, name_of_all: str) -> None:
+        request, site = self.request, self.options.site
+        expansion = expand(self.study, site)
+        choice = Choice(request.retry_failed, request.again, request.target, self._forced(name_of_all), request.strict)
+        self.plan = make_plan(expansion, self.folder, site, choice)
         self.plan.store.check_writable()
-        rules.work_folder.mkdir(parents=True, exist_ok=True)
         for warning in expansion.warnings:
             tell(f"Warning: {warning}")
-        return rules
+        self._saved_plan = self.plan.model_dump_json(exclude={"jobs"})
+        digest = hash_of(self._saved_plan.replace(self.plan.folder.name, ""))
+        earlier = read_rules(self.plan.folder.parent)
+        self.rules = rules_of(self.plan, site, digest, earlier)
+        is_same = earlier and earlier.digest == digest and earlier.stems == self.rules.stems
+        self.is_new = not (is_same and is_intact(self.folder))
+        if earlier and not self.is_new:
+            self.rules.plan = earlier.plan
+
+    def _forced(self, name_of_all: str) -> list[str]:
+        """The experiments that `-F` and `-R` name. They get new batches, so no other trigger can repeat a point."""
+        before, _, after = name_of_all.rpartition("all")
+        forced = {name.removeprefix(before).removesuffix(after) for name in self.options.forced_rules
+                  if name.startswith(before) and name.endswith(after)}  # fmt: skip
+        names = rule_names(entry.name for entry in self.study.entries)
+        forces_all = self.options.forces_all or "plan" in forced
+        return [name for name, rule in names.items() if forces_all or rule in {f.partition("__")[0] for f in forced}]
+
+    def _write_draft(self) -> None:
+        """Into Snakemake's own folder. The rule `plan` moves it to the run folder."""
+        folder = STATE_FOLDER / self.rules.plan
+        (folder / self.rules.plan).mkdir(parents=True, exist_ok=True)
+        atexit.register(shutil.rmtree, folder.absolute(), ignore_errors=True)
+        self.plan.write_jobs(folder / self.rules.plan)
+        (folder / "results").write_text(self.results)
+        (folder / PLAN_FILE).write_text(self._saved_plan, encoding="utf-8")
+        (folder / RULES_FILE).write_text(self.rules.model_dump_json(), encoding="utf-8")
+        self.draft = os.environ[self.variable] = str(folder / RULES_FILE)
 
     def start(self) -> None:
-        plan, scheduler = self.plan, self._workflow.scheduler
-        with _errors_as_messages():
+        plan = self.plan
+        with errors_as_messages():
             self._cleanup.enter_context(plan.store.locked())
-            executor.cancel_leftovers(self.saved.work_folder)
-            plan.save()
-            write_text(plan.folder / RULES_FILE, self.saved.model_dump_json())
-            if any(rule.conda for rule in self.saved.rules):
-                copy_package(plan.folder / PACKAGE_FOLDER)
-        os.environ[_RULES_VARIABLE] = str(plan.folder / RULES_FILE)
-        scheduler.keepgoing = True  # as --keep-going, which a Snakefile has no directive for
-        if self.site.submits:
-            executor.adapt(scheduler._executor, {rule_name(job): job for job in plan.jobs}, plan.folder)
-        count, total = sum(len(job.tasks) for job in plan.jobs), len(plan.expansion.all_points())
+            os.environ[LOCK_VARIABLE] = str(plan.store.folder.resolve())
+            workarounds.cancel_leftovers(plan.folder.parent)
+            if self.options.site.executor == "slurm" and plan.jobs:
+                workarounds.adapt_slurm_plugin(self.workflow, plan)
+        count, total = sum(len(job.tasks) for job in plan.jobs), len(plan.all_points())
         tell(f"Running {count} of {total} points." if count else f"Nothing to be done for {total} points.")
         for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
@@ -128,23 +168,27 @@ class StudyRun:
 
     def _interrupt(self, number: int, frame: object) -> None:
         # Left alone, Snakemake would wait for the running jobs to end.
-        self._interrupted = True
+        self._is_interrupted = True
         for child in psutil.Process().children():
             with suppress(psutil.Error):
                 child.terminate()
         raise KeyboardInterrupt
 
-    def end(self, jobs_failed: bool) -> None:
+    def end(self, has_failed: bool = False) -> None:
+        """Snakemake runs no rule after a job that was killed, so the records, report and bundle are then made here."""
         self._progress.close()
-        with self._cleanup, _errors_as_messages():
+        is_cut_short = has_failed and not all(job.file(".done").exists() for job in self.plan.jobs)
+        status = 0
+        with self._cleanup, errors_as_messages():
             # After an interruption the points are just missing, and the next run does them.
-            if self._interrupted:
-                executor.cancel_leftovers(self.saved.work_folder)
-            elif jobs_failed:
+            if self._is_interrupted:
+                workarounds.cancel_leftovers(self.plan.folder.parent)
+            elif is_cut_short:
                 fail_dead_jobs(self.plan)
-            status = finish(self.plan, self.strict)
-        if self._interrupted:
+            if self.finishes_here or is_cut_short:
+                status = finish(self.plan)
+        if self._is_interrupted:
             tell("Interrupted. The same command goes on from here.")
             sys.exit(INTERRUPTED)
-        if status or jobs_failed:
+        if self.finishes_here and (status or has_failed):
             sys.exit(1)

@@ -2,18 +2,20 @@
 
 import json
 import math
+import os
 import re
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from pydantic import BaseModel
 
 from postmoore.core import registry
 from postmoore.core.errors import InputError, did_you_mean
 from postmoore.core.facets import Host
-from postmoore.core.files import write_text
 from postmoore.core.output import tell
 from postmoore.core.provenance import usable_cores
 from postmoore.core.records import NODE, Record
@@ -35,23 +37,39 @@ class Choice:
     retry_failed: bool = False
     again: Sequence[str] = ()
     targets: Sequence[str] = ()
+    forced: Sequence[str] = ()  # experiments that run again, with all that read their results
+    strict: bool = False
 
 
-@dataclass(frozen=True)
-class Plan:
-    expansion: Expansion
+class Plan(BaseModel):
     info: RunInfo
-    store: Store
-    folder: Path
-    jobs: list[Job]
+    points: dict[str, list[Point]]  # by experiment, in the study's order
+    folder: Path  # of its jobs' files, within the run folder
+    strict: bool = False
+    jobs: list[Job] = []
 
-    def save(self) -> None:
-        """Call it under the run folder's lock."""
-        for older in self.folder.parent.glob("plan-*"):
-            shutil.rmtree(older, ignore_errors=True)
-        self.folder.mkdir(parents=True)
+    @property
+    def store(self) -> Store:
+        return Store(self.folder.parent.parent)
+
+    def all_points(self) -> list[Point]:
+        return [point for points in self.points.values() for point in points]
+
+    def write_jobs(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
         for job in self.jobs:
-            write_text(job.file(".json"), job.model_dump_json())
+            (folder / job.file(".json").name).write_text(job.model_dump_json(), encoding="utf-8")
+
+
+def remove_earlier_plans(current: Path, kept: Collection[Path] = ()) -> None:
+    """All but the markers that are `kept`. Call it under the run folder's lock."""
+    for folder in (folder for folder in current.parent.glob("plan-*") if folder != current):
+        markers = {marker: marker.stat() for marker in kept if marker.parent == folder and marker.exists()}
+        shutil.rmtree(folder, ignore_errors=True)
+        for marker, stat in markers.items():
+            folder.mkdir(exist_ok=True)
+            marker.touch()
+            os.utime(marker, ns=(stat.st_atime_ns, stat.st_mtime_ns))
 
 
 def slug(name: str) -> str:
@@ -66,42 +84,54 @@ def make_plan(expansion: Expansion, run_folder: Path, site: Site, choice: Choice
     _skip_what_is_out_of_reach(expansion.all_points(), site, choice.targets)
     info = describe_run(expansion)
     store = Store(run_folder.absolute())
-    # Markers are new for each plan, so Snakemake never meets a stale lock or an unfinished output of its own.
+    # Its jobs' markers are new, so Snakemake never meets an unfinished one.
     folder = store.folder / ".work" / f"plan-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}"
     selectors = [_selector(text, expansion) for text in choice.again]
-    jobs: list[Job] = []
+    forced, jobs = set(choice.forced), list[Job]()
     job_of: dict[str, str] = {}  # by recipe
-    for points in expansion.points.values():
-        names = swept_names(points)
-        tasks = []
-        for point in points:
-            if point.skip or point.recipe in job_of:
-                continue
-            resolved = resolve(point, store)
-            attempts = 0 if resolved.obstacle else store.attempts(resolved.key)
-            stored = store.latest(point, resolved.key) if attempts else []
-            if attempts and not stored:
-                tell(f"Warning: the stored records of {point.describe(names)} are damaged or changed. It runs again.")
-            is_wanted = not resolved.obstacle and (
-                any(selects(point) for selects in selectors) or _is_unfinished(stored, choice.retry_failed)
-            )
+    for name, points in expansion.points.items():
+        if any(source.producers[0].experiment in forced for point in points for source in point.sources.values()):
+            forced.add(name)
+        swept, tasks = swept_names(points), []
+        for point in (point for point in points if not point.skip and point.recipe not in job_of):
+            is_chosen = name in forced or any(selects(point) for selects in selectors)
+            attempts = _attempts_if_due(point, store, is_chosen, choice.retry_failed)
             # A consumer's key is known only once its producer has run. The worker skips it if that key exists.
-            if is_wanted or _jobs_before(point, job_of):
-                before = attempts if is_wanted else 0
-                tasks.append(Task(number=0, point=point, title=point.describe(names), attempts_before=before))
+            if attempts is not None or _jobs_before(point, job_of):
+                tasks.append(Task(number=0, point=point, title=point.describe(swept), attempts_before=attempts or 0))
         for batch in _batches(tasks):
-            job = Job(
-                name=f"{len(jobs) + 1}-{slug(batch[0].point.experiment)}",
-                run_folder=store.folder,
-                folder=folder,
-                tasks=[task.model_copy(update={"number": number}) for number, task in enumerate(batch)],
-                after=sorted({name for task in batch for name in _jobs_before(task.point, job_of)}),
-                in_allocation=batch[0].point.host.get("scheduler") == "slurm" and not site.submits,
-                timed=registry.experiment(batch[0].point.kind).timed,
-            )
-            jobs.append(job)
+            jobs.append(job := _job_for(batch, f"{len(jobs) + 1}-{slug(name)}", folder, site, job_of))
             job_of |= {task.point.recipe: job.name for task in batch}
-    return Plan(expansion, info, store, folder, jobs)
+    in_order = {entry.name: expansion.points[entry.name] for entry in expansion.study.entries}
+    return Plan(info=info, points=in_order, folder=folder, strict=choice.strict, jobs=jobs)
+
+
+def _attempts_if_due(point: Point, store: Store, is_chosen: bool, retry_failed: bool) -> int | None:
+    """How many attempts it has had, or None if it is not to run."""
+    resolved = resolve(point, store)
+    if resolved.obstacle:
+        return None
+    attempts = store.attempts(resolved.key)
+    stored = store.latest(point, resolved.key) if attempts else []
+    if attempts and not stored:
+        tell(f"Warning: the stored records of {point.describe([])} are damaged or changed. It runs again.")
+    return attempts if is_chosen or _is_unfinished(stored, retry_failed) else None
+
+
+def _job_for(batch: list[Task], name: str, folder: Path, site: Site, job_of: dict[str, str]) -> Job:
+    first = batch[0].point
+    is_queued = first.host.get("scheduler", "local") != "local"
+    return Job(
+        name=name,
+        run_folder=folder.parent.parent,
+        folder=folder,
+        tasks=[task.model_copy(update={"number": number}) for number, task in enumerate(batch)],
+        after=sorted({job for task in batch for job in _jobs_before(task.point, job_of)}),
+        is_submitted=is_queued and site.submits,
+        checks_host=is_queued and site.executor not in (None, "slurm"),
+        in_allocation=is_queued and not site.submits,
+        timed=registry.experiment(first.kind).needs.timed,
+    )
 
 
 def _skip_what_is_out_of_reach(points: list[Point], site: Site, targets: Sequence[str]) -> None:
@@ -141,7 +171,7 @@ def _batches(tasks: list[Task]) -> list[list[Task]]:
     for group in groups.values():
         first = group[0].point
         host = Host.model_validate(first.host)
-        is_spread = host.scheduler == "local" and not registry.experiment(first.kind).timed
+        is_spread = host.scheduler == "local" and not registry.experiment(first.kind).needs.timed
         side_by_side = usable_cores() // first.resources.threads if is_spread else 1
         count = min(len(group), max(side_by_side, math.ceil(len(group) / host.points_per_job)))
         # Dealt out in turn, as neighbours in a sweep cost about the same.
@@ -159,17 +189,19 @@ def _selector(text: str, expansion: Expansion) -> Callable[[Point], bool]:
         return lambda point: text in ("all", point.experiment, point.kind, point.target)
     written = dict(part.strip().partition("=")[::2] for part in text.split(","))
     wanted, selected, problem = written.pop("experiment", None), set(), ""
-    for name, own in expansion.points.items():
+    for name, its_points in expansion.points.items():
         if wanted not in (None, name):
             continue
         try:
             experiment = expansion.experiments[name]
-            more = ("repeat", NODE, *(experiment.coordinates if experiment.user_params else ()))
+            more = ("repeat", NODE, *(experiment.comparing.coordinates if experiment.planning.user_params else ()))
             conditions = read_conditions(written, experiment, expansion.settings[name], more)
         except InputError as error:
             problem = str(error)  # it may well be meant for another experiment
             continue
-        selected |= {p.recipe for p in own if matches(conditions, p.params | {TARGET: p.target, "repeat": p.repeat})}
+        selected |= {
+            p.recipe for p in its_points if matches(conditions, p.params | {TARGET: p.target, "repeat": p.repeat})
+        }
     if not selected:
         raise InputError(f"--again: '{text}' selects no point", fix=problem)
     return lambda point: point.recipe in selected

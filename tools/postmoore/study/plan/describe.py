@@ -45,15 +45,15 @@ def _describe(entry: Entry, expansion: Expansion) -> ExperimentInfo:
         kind=entry.keys.kind,
         title=experiment.title,
         description=entry.keys.description,
-        method=experiment.method,
-        citations=list(experiment.citations),
+        method=experiment.reporting.method,
+        citations=list(experiment.reporting.citations),
         metrics=experiment.described_metrics(),
-        headline=list(experiment.headline),
-        is_diagnostic=experiment.is_diagnostic,
+        headline=list(experiment.comparing.headline),
+        is_diagnostic=experiment.comparing.is_diagnostic,
         param_units={name: unit for name, unit in units.items() if unit},
-        match=None if experiment.match is None else list(experiment.match),
-        family=experiment.family,
-        columns=list(experiment.columns),
+        match=None if experiment.comparing.match is None else list(experiment.comparing.match),
+        family=experiment.comparing.family,
+        columns=list(experiment.cli.columns),
     )
 
 

@@ -5,7 +5,7 @@ import itertools
 import json
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,12 @@ from postmoore.core import registry
 from postmoore.core.errors import DamagedInput, InputError, did_you_mean
 from postmoore.core.experiment import Experiment
 from postmoore.core.files import INCLUDES, digest_of, hash_of
-from postmoore.core.models import GATHERS_RECORDS, OUTPUT, Params, type_parts, validate
+from postmoore.core.models import GATHERS_RECORDS, Params, type_parts
 from postmoore.core.records import FOREIGN, NODE
 from postmoore.core.targets import Target, build_target
 from postmoore.core.yamlfile import Located, error_at
+from postmoore.study.plan.arguments import Arguments, arguments_of
+from postmoore.study.plan.keys import facet_in_key, paths_in
 from postmoore.study.plan.placement import Placement, placements
 from postmoore.study.plan.points import TARGET, Point, Source
 from postmoore.study.plan.sources import sources_for
@@ -58,6 +60,7 @@ class _Expander:
         self.study, self.site = study, site
         self.placed: dict[tuple[str, int, Path | None], list[Placement]] = {}
         self.includes: dict[tuple[object, Path], Sequence[Path]] = {}
+        self.keyed: dict[tuple[int, str, bool], dict[str, Any]] = {}
         self.result = Expansion(study)
         self.loaded: dict[tuple[str, object], Target] = {}
         self.readers: dict[str, tuple[str, Params, set[str]]] = {}  # of inputs that name targets: see check_targets
@@ -90,7 +93,10 @@ class _Expander:
         writers: dict[str, Point] = {}
         for point in self.result.all_points():
             for output in point.outputs:
-                first, shared = writers.setdefault(output, point), registry.experiment(point.kind).shares_output
+                first, shared = (
+                    writers.setdefault(output, point),
+                    registry.experiment(point.kind).planning.shares_output,
+                )
                 names = [name for name in first.params | point.params if name not in shared]
                 if differing := [name for name in names if first.params.get(name) != point.params.get(name)]:
                     cause = f"points that differ in `{differing[0]}` would all write {output}"
@@ -102,8 +108,8 @@ class _Expander:
         except InputError as error:
             raise error_at(entry.written["kind"], error.cause, error.fix) from error
         shared = self.study.written.get("targets")
-        is_anywhere = experiment.default_target == "local" and experiment.origin == "measured"
-        usual = self.site.home if is_anywhere else experiment.default_target
+        is_anywhere = experiment.planning.default_target == "local" and experiment.origin == "measured"
+        usual = self.site.home if is_anywhere else experiment.planning.default_target
         # Someone else's figures must never stand under one of our targets just because the study lists those.
         is_foreign = experiment.origin in FOREIGN
         if is_foreign and entry.keys.repeats > 1:
@@ -149,7 +155,7 @@ class _Expander:
         return list(points.values())
 
     def _settable(self, entry: Entry, experiment: Experiment, swept: list[dict[str, Any]]) -> dict[str, Target]:
-        read = [*experiment.facets, *(["host"] if experiment.origin == "measured" else [])]
+        read = [*experiment.needs.facets, *(["host"] if experiment.origin == "measured" else [])]
         settable = {}
         for combination in swept:
             for path in (name for name in combination if "." in name and name not in settable):
@@ -191,7 +197,7 @@ class _Expander:
         return value.shown if isinstance(value, Files) else as_recorded(experiment.params, name, value)
 
     def _with_sources(self, combination: dict[str, Any], experiment: Experiment) -> Iterator[dict[str, Any]]:
-        """Sweeps each `from` over the points of its producer. Its value becomes a name and a Source."""
+        """Sweeps each `from` over the points of its producer. Its value becomes a Source."""
         reference = combination[TARGET]
         target = None if isinstance(reference, From) else self._load(reference).name
         choices = {}
@@ -213,51 +219,34 @@ class _Expander:
 
     def _first_repeats(self, entry: Entry, experiment: Experiment, combination: dict[str, Any]) -> Iterator[Point]:
         """One point, or with `each: node` one for every node."""
-        made: dict[str, tuple[str, Source]] = {k: v for k, v in combination.items() if isinstance(v, tuple)}
+        sources = {name: value for name, value in combination.items() if isinstance(value, Source)}
         settings = {name: value for name, value in combination.items() if "." in name}
-        files = {name: value for name, value in combination.items() if isinstance(value, Files)}
-        base = build_target(made[TARGET][0], {}) if TARGET in made else self._target(combination[TARGET])
+        base = build_target(sources[TARGET].label, {}) if TARGET in sources else self._target(combination[TARGET])
         target, described = self._variant(base, settings)
-
-        values = {k: v for k, v in combination.items() if k != TARGET and k not in settings and v is not None}
-        if users := user_params_in(combination, experiment):
-            values = {k: v for k, v in values.items() if k not in users} | {str(experiment.user_params): users}
-        values |= {name: value.absolute for name, value in files.items()}
-        # What another experiment will make does not exist yet.
-        values |= {name: os.devnull for name in made if name != TARGET}
-        params = validate(experiment.params, values, place=entry.name)
-        shown = params.model_dump(mode="json", exclude_none=True)
-        shown |= {name: value.shown for name, value in files.items()}
-        shown |= {name: label for name, (label, _) in made.items() if name != TARGET}
-        shown |= {path: target.setting(path) for path in settings}
-        shown |= {str(name): as_typed(value) for name, value in users.items()}
+        arguments = arguments_of(combination, experiment, place=entry.name)
+        params, needs = arguments.params, experiment.needs
+        shown = arguments.shown | {path: target.setting(path) for path in settings}
         self._declare(entry, experiment, params)
-        if (check := experiment.check_targets) and not made:
-            self.readers.setdefault(check + params.model_dump_json(), (check, params, set()))[2].add(target.name)
-        fields = experiment.params.model_fields
-        outputs = {name: shown[name] for name in values if name in fields and OUTPUT in type_parts(fields[name])}
-        shown |= {name: str(values[name]) for name in outputs}
-        values |= outputs
-
-        places, needs = self._placements(entry, experiment, target, params), experiment.resources(params)
-        if entry.keys.each and needs.nodes > 1:
+        places, resources = self._placements(entry, experiment, target, params), needs.resources(params)
+        if entry.keys.each and resources.nodes > 1:
             raise error_at(entry.written["each"], "`each: node` takes experiments that run on one node")
-        if not made and not registry.why_not_installed(entry.keys.kind) and not all(p.skip for p in places):
-            self._check(entry, experiment, params, target, files)
-        inputs = {name: (str(path), digest_of(path)) for value in files.values() for name, path in value.paths.items()}
-        inputs |= self._included(experiment, files)
-        facets = {name: target.facets[name].model_dump() for name in experiment.facets if name in target.facets}
+        if not sources:  # what they stand for does not exist yet
+            self._check(entry, experiment, arguments, target, can_run=not all(place.skip for place in places))
+
+        inputs = self._inputs(experiment, arguments.files)
+        facets = {
+            name: self._keyed(target, name, needs.prices(params)) for name in needs.facets if name in target.facets
+        }
         recipe = {
             "kind": entry.keys.kind,
             "params": shown,
             "inputs": {name: digest for name, (_, digest) in inputs.items()},
             "target": target.name,
             "facets": facets,
-            "sources": {name: [p.recipe for p in source.producers] for name, (_, source) in made.items()},
-        }
-        recipe |= {"outputs": outputs} if outputs else {}
-        inputs |= {str(path): (str(path), digest_of(path)) for path in _paths_in(facets)}
-        recorded = {name: value for name, value in shown.items() if name not in experiment.unrecorded}
+            "sources": {name: [producer.recipe for producer in source.producers] for name, source in sources.items()},
+        } | ({"outputs": arguments.outputs} if arguments.outputs else {})
+        inputs |= {str(path): (str(path), digest_of(path)) for path in paths_in(facets)}
+        recorded = {name: value for name, value in shown.items() if name not in experiment.planning.unrecorded}
         for place in places:
             identity = place.host.identity() if experiment.origin == "measured" else None
             yield Point(
@@ -268,23 +257,30 @@ class _Expander:
                 repeat=0,
                 recipe=hash_of([recipe, identity, place.software, place.node]),
                 params=recorded | ({NODE: place.node} if place.node else {}),
-                values=values,
+                values=arguments.for_worker,
                 settings=settings,
                 inputs=inputs,
-                outputs=list(outputs.values()),
-                sources={name: source for name, (_, source) in made.items()},
+                outputs=list(arguments.outputs.values()),
+                sources=sources,
                 described_target=described,
                 host=place.host.model_dump(mode="json", exclude_defaults=True),
                 image_digest=place.software.get("image"),
-                resources=needs,
-                launches=experiment.launches(params) if callable(experiment.launches) else experiment.launches,
+                resources=resources,
+                launches=needs.launches(params) if callable(needs.launches) else needs.launches,
                 time_limit_s=entry.keys.time_limit or place.host.time_limit,
                 skip=place.skip,
             )
 
-    def _included(self, experiment: Experiment, files: dict[str, Files]) -> dict[str, tuple[str, str]]:
-        found = {}
-        for parameter, find in experiment.includes.items():
+    def _keyed(self, target: Target, facet: str, with_prices: bool) -> dict[str, Any]:
+        key = (id(target), facet, with_prices)  # variants are kept, so their ids last
+        if key not in self.keyed:
+            self.keyed[key] = facet_in_key(target.facets[facet], with_prices)
+        return self.keyed[key]
+
+    def _inputs(self, experiment: Experiment, files: dict[str, Files]) -> dict[str, tuple[str, str]]:
+        """By name, the path and digest of each file, and of those that it includes."""
+        found = {name: (str(path), digest_of(path)) for value in files.values() for name, path in value.paths.items()}
+        for parameter, find in experiment.planning.includes.items():
             for name, path in files[parameter].paths.items() if parameter in files else ():
                 if (find, path) not in self.includes:
                     self.includes[find, path] = find(path)
@@ -295,26 +291,26 @@ class _Expander:
     def _declare(self, entry: Entry, experiment: Experiment, params: Params) -> None:
         """Collects the metrics and coordinates of a kind whose parameters define them."""
         try:
-            own = experiment.specialised(params)
+            specific = experiment.specialised(params)
         except InputError as error:
             raise error if error.file else error_at(entry.name, error.cause, error.fix) from None
-        known = self.result.experiments.setdefault(entry.name, own)
-        if known is own:
+        known = self.result.experiments.setdefault(entry.name, specific)
+        if known is specific:
             return
-        for name, metric in own.metrics.items():
+        for name, metric in specific.metrics.items():
             if (other := known.metrics.get(name, metric)).unit != metric.unit or other.better != metric.better:
                 raise error_at(entry.name, f"'{name}' has different units or directions in '{entry.name}'")
         joined: dict[str, Any] = {
-            part: tuple(dict.fromkeys([*getattr(known, part), *getattr(own, part)]))
+            part: tuple(dict.fromkeys([*getattr(known, part), *getattr(specific, part)]))
             for part in ("headline", "coordinates", "match", "columns")
             if getattr(known, part) is not None
         }
-        self.result.experiments[entry.name] = replace(known, metrics={**known.metrics, **own.metrics}, **joined)
+        self.result.experiments[entry.name] = known.changed(metrics={**known.metrics, **specific.metrics}, **joined)
 
     def _placements(self, entry: Entry, experiment: Experiment, target: Target, params: Params) -> list[Placement]:
         if entry.keys.each and experiment.origin != "measured":
             raise error_at(entry.written["each"], f"{entry.keys.kind} measures nothing, so every node gives the same")
-        image = getattr(params, experiment.image_param) if experiment.image_param else None
+        image = getattr(params, experiment.needs.image_param) if experiment.needs.image_param else None
         key = (entry.name, id(target), image)  # variants are kept, so their ids last
         if key not in self.placed:
             try:
@@ -325,13 +321,14 @@ class _Expander:
                 raise error_at(entry.name, error.cause, error.fix) from error
         return self.placed[key]
 
-    def _check(
-        self, entry: Entry, experiment: Experiment, params: Params, target: Target, files: dict[str, Files]
-    ) -> None:
-        if experiment.check is None:
+    def _check(self, entry: Entry, experiment: Experiment, arguments: Arguments, target: Target, can_run: bool) -> None:
+        params, files = arguments.params, arguments.files
+        if check := experiment.planning.check_targets:
+            self.readers.setdefault(check + params.model_dump_json(), (check, params, set()))[2].add(target.name)
+        if experiment.planning.check is None or not can_run or registry.why_not_installed(entry.keys.kind):
             return
         try:
-            registry.function(experiment.check)(params, target)
+            registry.function(experiment.planning.check)(params, target)
         except DamagedInput as error:
             if not isinstance(entry.name, Located):
                 raise  # a single command has nothing else to go on with
@@ -342,14 +339,6 @@ class _Expander:
             place = next((value.place for value in files.values() if error.file in value.paths.values()), entry.name)
             subject = Path(error.file).name if error.file else entry.name
             raise error_at(place, f"{subject}: {error.cause}", error.fix) from error
-
-
-def _paths_in(value: Any) -> Iterator[Path]:
-    if isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _paths_in(item)
-    elif isinstance(value, Path):
-        yield value
 
 
 def _producers_first(swept: dict[str, list[dict[str, Any]]]) -> list[str]:

@@ -26,12 +26,19 @@ class Job(BaseModel):
     tasks: list[Task]
     after: list[str]  # the jobs that make its sources
     timed: bool
+    is_submitted: bool = False
+    checks_host: bool = False  # its executor may have sent it anywhere
     in_allocation: bool  # its worker is a step of the Slurm job that this run is in
     version: str = __version__
 
     @property
     def first(self) -> Point:
         return self.tasks[0].point
+
+    @property
+    def stem(self) -> str:
+        """Of its files, relative to the folder of all plans."""
+        return f"{self.folder.name}/{self.name}"
 
     @property
     def host(self) -> Host:

@@ -27,10 +27,11 @@ def placements(
     kind: str, target: Target, run_on: Target, site: Site, each_node: bool, image: Path | None
 ) -> list[Placement]:
     is_measured = registry.experiment(kind).origin == "measured"
-    own = (target if is_measured else run_on).host
-    if own is None:
+    stated = (target if is_measured else run_on).host
+    if stated is None:
         return [Placement(Host(), {}, skip=f"target '{target.name}' has no host, so nothing can be measured on it")]
-    host = own.model_copy(update={"image": image}) if image else with_image(own, kind, site.apptainer)
+    host = site.host_here(stated)
+    host = host.model_copy(update={"image": image}) if image else with_image(host, kind, site.apptainer)
     software: dict[str, str] = dict(registry.tool_versions(kind))
     skip = None
     if host.image or site.conda:
@@ -43,6 +44,10 @@ def placements(
         return [Placement(host, software, skip=skip)]
     if host.scheduler == "local":
         return [Placement(host, software, socket.gethostname(), skip)]
+    if host.scheduler == "batch" and host.nodelist:
+        return [
+            Placement(host.model_copy(update={"nodelist": n}), software, n, skip) for n in expand_hosts(host.nodelist)
+        ]
     try:
         nodes = slurm.nodes_of(host)
     except RunError as error:

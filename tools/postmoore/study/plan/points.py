@@ -17,6 +17,7 @@ class Source(BaseModel):
     """What `{from: ...}` stands for: one point's artifact, or, without an artifact, the points' records."""
 
     producers: list["Point"]
+    label: str  # as records show it
     artifact: str | None = None
 
 

@@ -20,13 +20,13 @@ def swept_names(points: list[Point]) -> list[str]:
 
 def sources_for(
     reference: From, producers: list[Point], target: str | None, gathers: bool, parameter: str
-) -> list[tuple[str, Source]]:
-    """The values that one `from` sweeps, each with the name that records show."""
+) -> list[Source]:
+    """The values that one `from` sweeps."""
     # Where the producer runs on the consumer's target too, the two go together.
     on_same_target = [point for point in producers if point.target == target]
     if gathers:
-        return [(f"from:{reference.experiment}", Source(producers=on_same_target or producers))]
-    artifact = reference.artifact or registry.experiment(producers[0].kind).product
+        return [Source(producers=on_same_target or producers, label=f"from:{reference.experiment}")]
+    artifact = reference.artifact or registry.experiment(producers[0].kind).planning.product
     if artifact is None:
         cause = f"'{reference.experiment}' ({producers[0].kind}) makes no file by default"
         raise error_at(reference.experiment, cause, "Name one: {from: EXPERIMENT, artifact: NAME}.")
@@ -37,9 +37,8 @@ def sources_for(
         details = [f"{name}={show(point.params[name], digits=10)}" for name in names if name in point.params]
         details += [f"target={point.target}"] if several_targets else []
         label = reference.experiment + (f"[{', '.join(details)}]" if details else "")
-        choices.append(
-            (label if parameter == TARGET else f"from:{label}", Source(producers=[point], artifact=artifact))
-        )
+        label = label if parameter == TARGET else f"from:{label}"
+        choices.append(Source(producers=[point], label=label, artifact=artifact))
     return choices
 
 

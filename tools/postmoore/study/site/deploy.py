@@ -57,7 +57,7 @@ def write_lock(folder: Path, lock: Lock) -> None:
 
 def image_name(kind: str) -> str:
     """The tool's name. Tools of ours that need nothing of their own use the base."""
-    tool = registry.experiment(kind).image or kind.partition(".")[0]
+    tool = registry.experiment(kind).needs.image or kind.partition(".")[0]
     is_ours = registry.entries(registry.EXPERIMENTS)[kind].module.startswith("postmoore.")
     return "base" if is_ours and not (DEFINITIONS / f"{tool}.def").exists() else tool
 
@@ -66,7 +66,7 @@ def with_image(host: Host, kind: str, by_default: bool) -> Host:
     """`--sdm apptainer` sets the default, and a target can override it."""
     if host.container is False:
         return host.model_copy(update={"image": None})
-    if host.image or not (host.container or by_default) or registry.experiment(kind).image_param:
+    if host.image or not (host.container or by_default) or registry.experiment(kind).needs.image_param:
         return host
     name = image_name(kind)
     path = images_folder() / f"{name}.sif"
@@ -78,8 +78,8 @@ def with_image(host: Host, kind: str, by_default: bool) -> Host:
     return host.model_copy(update={"image": path})
 
 
-def conda_file(kind: str) -> Path:
-    path = DATA / "envs" / f"{registry.experiment(kind).extra}.yaml"
+def conda_file(kind: str | None) -> Path:
+    path = DATA / "envs" / f"{kind and registry.experiment(kind).needs.extra}.yaml"
     return (path if path.exists() else path.with_name("base.yaml")).resolve()
 
 

@@ -57,7 +57,9 @@ class From:
 
 def combinations(entry: Entry, experiment: Experiment, default_targets: list[str]) -> Iterator[dict[str, Any]]:
     """Each has `target`, parameters by their field's name, and facet fields by their dotted name."""
-    base = {TARGET: default_targets} | {name: list(values) for name, values in experiment.default_sweeps.items()}
+    base = {TARGET: default_targets} | {
+        name: list(values) for name, values in experiment.planning.default_sweeps.items()
+    }
     base |= _axes(entry.written, experiment, allowed=keys_of(EntryKeys))
     case_keys = {"targets": "", "target": "", "set": ""}
     cases = [base | _axes(case, experiment, case_keys) for case in as_list(entry.written.get("cases")) or [{}]]
@@ -80,8 +82,8 @@ def _axes(written: dict[str, Any], experiment: Experiment, allowed: dict[str, st
             axes[TARGET] = [_from(item) if isinstance(item, dict) else item for item in as_list(value)]
         elif key == "set":
             axes |= _setting_axes(key, value)
-        elif key in names and names[key] == experiment.user_params:
-            axes |= _user_axes(key, value, taken=[*names, *experiment.metrics, *experiment.coordinates])
+        elif key in names and names[key] == experiment.planning.user_params:
+            axes |= _user_axes(key, value, taken=[*names, *experiment.metrics, *experiment.comparing.coordinates])
         elif key in names:
             if names[key] in axes:
                 raise error_at(key, f"'{key}' is given twice, under two spellings", "Keep one of them.")

@@ -49,7 +49,7 @@ def _read(written: dict[str, Any], expansion: Expansion, experiments: dict[str, 
     if keys.statistic == "every_node" and not entry.keys.each:
         raise error_at(written["statistic"], f"'{keys.experiment}' does not run on every node", "Give it `each: node`.")
     experiment = expansion.experiments[keys.experiment]
-    names = [*experiment.params.model_fields, *experiment.coordinates, *expansion.settings[keys.experiment]]
+    names = [*experiment.params.model_fields, *experiment.comparing.coordinates, *expansion.settings[keys.experiment]]
     for name in as_list(written.get("may_differ")):
         if name not in names:
             raise error_at(name, f"may_differ: there is no parameter '{name}'", did_you_mean(name, names))
@@ -74,7 +74,9 @@ def _read(written: dict[str, Any], expansion: Expansion, experiments: dict[str, 
 
 def _where(written: dict[str, Any], name: str, expansion: Expansion) -> Conditions:
     experiment = expansion.experiments[name]
-    where = read_conditions(written, experiment, expansion.settings[name], more=(*experiment.coordinates, NODE))
+    where = read_conditions(
+        written, experiment, expansion.settings[name], more=(*experiment.comparing.coordinates, NODE)
+    )
     known = [*{point.target: None for point in expansion.all_points()}, *expansion.study.library.names()]
     for target in where.get(TARGET, []):
         if target not in known:

@@ -39,7 +39,7 @@ def read_conditions(
             conditions[str(key)] = [settings[key].with_settings({key: item}).setting(key) for item in values]
         elif key in names and not (key in more and is_list(experiment.params.model_fields[names[key]])):
             conditions[names[key]] = param_conditions(experiment.params, names[key], value)
-        elif key in more and experiment.user_params and key != NODE:
+        elif key in more and experiment.planning.user_params and key != NODE:
             conditions[str(key)] = [as_typed(item) for item in as_list(value)]
         elif key in more:
             conditions[str(key)] = [_coordinate(key, item) for item in as_list(value)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from postmoore.core.blocks import Block, Finding, Section, Table, Value, varying
 from postmoore.core.context import Context
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Reporting
 from postmoore.core.models import Params
 from postmoore.core.records import Metric, Result
 from postmoore.quantum.anneal.params import CITATIONS, FormatName
@@ -74,11 +74,15 @@ def section(results: Section) -> Iterator[Block]:
 
 _COLUMNS = ("isa", "topology", "value_bits", "addressable_qubits", "clique_variables", "arithmetic")
 
+_METHOD = (
+    "Arithmetic for a chip without dead qubits: the largest one whose linear qubit numbers fit the address field, "
+    "and the clique that Ocean's construction places on it. That gives 64 on C16, 180 on P16 and 184 on Z12."
+)
+
 EXPERIMENT = Experiment(
     title="The largest fully connected problem that an annealing format can address",
     params=CapacityParams,
     run="postmoore.quantum.anneal.capacity.experiment:run",
-    section=section,
     origin="modelled",
     metrics={
         "clique_variables": Metric(label="Fully connected variables", better="higher"),
@@ -87,12 +91,11 @@ EXPERIMENT = Experiment(
         "word_bits": Metric(label="Word bits"),
         "value_bits": Metric(label="Value bits"),
     },
-    coordinates=("topology", "source"),
-    columns=_COLUMNS,
-    example="postmoore anneal capacity --isa anneal-64",
-    method=(
-        "Arithmetic for a chip without dead qubits: the largest one whose linear qubit numbers fit the address field, "
-        "and the clique that Ocean's construction places on it. That gives 64 on C16, 180 on P16 and 184 on Z12."
+    comparing=Comparing(coordinates=("topology", "source")),
+    reporting=Reporting(
+        section=section,
+        method=_METHOD,
+        citations=CITATIONS,
     ),
-    citations=CITATIONS,
+    cli=CommandLine(columns=_COLUMNS, example="postmoore anneal capacity --isa anneal-64"),
 )

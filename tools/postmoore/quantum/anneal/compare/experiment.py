@@ -6,7 +6,7 @@ from pathlib import PurePath
 from postmoore.core.blocks import Block, Cell, Chart, Finding, Section, Table, Value, grouped, varying
 from postmoore.core.context import Context
 from postmoore.core.errors import InputError
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Planning, Reporting
 from postmoore.core.models import InputRecords, Params
 from postmoore.core.records import LEFT_OUT, WARNING, Metric, Record, Result, read_records
 from postmoore.quantum.anneal.params import CITATIONS
@@ -146,11 +146,18 @@ def _bars(title: str, metric: str, records: Sequence[Record], every_series: list
     return Chart(title, {"mark": "bar", "height": 230, "encoding": encoding}, records, rows)
 
 
+_METHOD = (
+    "Restates the results of gate.compare and anneal.solve in common metrics, each with the origin of its source. "
+    "Instruction sizes leave out the streams' headers. An annealer's qubits are those of its chains, and a gate "
+    "machine's those of the circuit, without any that routing passes through. The quality is the mean cut of one "
+    "sample over the greatest cut. Device times come from the targets' durations. A simulator's wall time is never "
+    "carried over."
+)
+
 EXPERIMENT = Experiment(
     title="Max-cut on gate machines, annealers and a classical solver, side by side",
     params=CompareParams,
     run="postmoore.quantum.anneal.compare.experiment:run",
-    section=section,
     origin="simulated",
     metrics={
         "cut_share": Metric(label="Mean cut / greatest cut", better="higher"),
@@ -162,26 +169,27 @@ EXPERIMENT = Experiment(
         "device_programming_time_s": Metric(label="Device time for programming", better="lower"),
         "classical_read_time_s": Metric(label="Classical time for one sample", better="lower", deterministic=False),
     },
-    # On a target that a source also has, a study would hand over only that target's records.
-    default_target="unstated",
-    coordinates=("instance", "machine", "part"),
-    columns=(
-        "instance",
-        "machine",
-        "approach",
-        "qubits",
-        "instruction_bytes",
-        "cut_share",
-        "device_read_time_s",
-        "classical_read_time_s",
+    planning=Planning(
+        # On a target that a source also has, a study would hand over only that target's records.
+        default_target="unstated"
     ),
-    example="postmoore anneal compare --annealing annealers/ --gate qaoa/",
-    method=(
-        "Restates the results of gate.compare and anneal.solve in common metrics, each with the origin of its source. "
-        "Instruction sizes leave out the streams' headers. An annealer's qubits are those of its chains, and a gate "
-        "machine's those of the circuit, without any that routing passes through. The quality is the mean cut of one "
-        "sample over the greatest cut. Device times come from the targets' durations. A simulator's wall time is never "
-        "carried over."
+    comparing=Comparing(coordinates=("instance", "machine", "part")),
+    reporting=Reporting(
+        section=section,
+        method=_METHOD,
+        citations=CITATIONS,
     ),
-    citations=CITATIONS,
+    cli=CommandLine(
+        columns=(
+            "instance",
+            "machine",
+            "approach",
+            "qubits",
+            "instruction_bytes",
+            "cut_share",
+            "device_read_time_s",
+            "classical_read_time_s",
+        ),
+        example="postmoore anneal compare --annealing annealers/ --gate qaoa/",
+    ),
 )

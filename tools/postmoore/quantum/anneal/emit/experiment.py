@@ -1,6 +1,6 @@
 """anneal.emit: its parameters and metrics."""
 
-from postmoore.core.experiment import Experiment, Export
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Export, Needs, Planning, Reporting
 from postmoore.quantum.anneal.params import CITATIONS, OCEAN, PROGRAM_METRICS, ProblemParams, ProgramParams
 from postmoore.quantum.anneal.sections import emit_section
 
@@ -21,32 +21,29 @@ EXPERIMENT = Experiment(
     title="Embed a problem on an annealer, and write its instruction stream",
     params=EmitParams,
     run="postmoore.quantum.anneal.emit.run:run",
-    check="postmoore.quantum.anneal.chip.checks:check_program",
-    section=emit_section,
     origin="modelled",
-    facets=("qpu",),
-    packages=OCEAN,
-    extra="quantum",
     metrics=PROGRAM_METRICS,
-    headline=("physical_qubits", "instruction_bytes"),
-    argument="problem",
-    product="stream",
-    exports=(
-        Export(("-o", "--output"), "stream", "Write the stream."),
-        Export(("--listing",), "listing", "Write the words as text."),
-        Export(("--payload",), "payload", "Write the request that D-Wave's client would submit.", "with_payload"),
+    planning=Planning(check="postmoore.quantum.anneal.chip.checks:check_program", product="stream"),
+    needs=Needs(facets=("qpu",), packages=OCEAN, extra="quantum"),
+    comparing=Comparing(headline=("physical_qubits", "instruction_bytes")),
+    reporting=Reporting(section=emit_section, method=METHOD, citations=CITATIONS),
+    cli=CommandLine(
+        argument="problem",
+        exports=(
+            Export(("-o", "--output"), "stream", "Write the stream."),
+            Export(("--listing",), "listing", "Write the words as text."),
+            Export(("--payload",), "payload", "Write the request that D-Wave's client would submit.", "with_payload"),
+        ),
+        columns=(
+            "variables",
+            "physical_qubits",
+            "max_chain_length",
+            "scale_factor",
+            "instructions",
+            "stream_bytes",
+            "lost_couplings",
+            "objective_error_bound",
+        ),
+        example="postmoore anneal emit problem.qubo --target pegasus-p16 -o problem.isa --listing problem.txt",
     ),
-    columns=(
-        "variables",
-        "physical_qubits",
-        "max_chain_length",
-        "scale_factor",
-        "instructions",
-        "stream_bytes",
-        "lost_couplings",
-        "objective_error_bound",
-    ),
-    example="postmoore anneal emit problem.qubo --target pegasus-p16 -o problem.isa --listing problem.txt",
-    method=METHOD,
-    citations=CITATIONS,
 )

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Reporting
 from postmoore.core.models import Count, Hertz, InputFile, Number, OneOrMore, Seconds
 from postmoore.core.records import Metric
 from postmoore.quantum.anneal.params import ProblemParams
@@ -44,14 +44,20 @@ class EvolveParams(ProblemParams):
         return self
 
 
+_METHOD = (
+    "A simulation, untested against hardware, of the problem as given and not embedded. H(s)/h = -A(s)/2 sum X + "
+    "B(s)/2 (sum h Z + sum J ZZ), from the ground state of H(0). QuTiP integrates Schrödinger's equation, or "
+    "Lindblad's with dephasing of each spin in the Z basis. There is no thermal bath, so a pause brings no "
+    "relaxation. The probability is that of reading any optimum at the end. The gap is that to the first level "
+    "which does not end as an optimum. Without biases only levels that are even under flipping all spins count, "
+    "as the closed anneal reaches no others."
+)
+
 EXPERIMENT = Experiment(
     title="Evolve a small anneal in QuTiP: its spectrum, minimum gap and ground-state probability",
     params=EvolveParams,
     run="postmoore.quantum.anneal.evolve.run:run",
-    section=evolve_section,
     origin="simulated",
-    packages=("dimod", "networkx", "numpy", "qutip", "scipy"),
-    extra="quantum",
     metrics={
         "ground_state_probability": Metric(label="Ground-state probability", better="higher"),
         "mean_objective": Metric(label="Mean objective"),
@@ -62,25 +68,24 @@ EXPERIMENT = Experiment(
         "variables": Metric(label="Variables"),
         "scale_factor": Metric(label="Scale factor"),
     },
-    coordinates=("anneal_time_s",),
-    argument="problem",
-    columns=(
-        "variables",
-        "anneal_time_s",
-        "ground_state_probability",
-        "mean_objective",
-        "min_gap_hz",
-        "min_gap_position",
-        "scale_factor",
+    needs=Needs(packages=("dimod", "networkx", "numpy", "qutip", "scipy"), extra="quantum"),
+    comparing=Comparing(coordinates=("anneal_time_s",)),
+    reporting=Reporting(
+        section=evolve_section,
+        method=_METHOD,
+        citations=("QuTiP, the Quantum Toolbox in Python, version 5.",),
     ),
-    example="postmoore anneal evolve --generate spin-glass --variables 8 --anneal-time 1ns,10ns,100ns",
-    method=(
-        "A simulation, untested against hardware, of the problem as given and not embedded. H(s)/h = -A(s)/2 sum X + "
-        "B(s)/2 (sum h Z + sum J ZZ), from the ground state of H(0). QuTiP integrates Schrödinger's equation, or "
-        "Lindblad's with dephasing of each spin in the Z basis. There is no thermal bath, so a pause brings no "
-        "relaxation. The probability is that of reading any optimum at the end. The gap is that to the first level "
-        "which does not end as an optimum. Without biases only levels that are even under flipping all spins count, "
-        "as the closed anneal reaches no others."
+    cli=CommandLine(
+        argument="problem",
+        columns=(
+            "variables",
+            "anneal_time_s",
+            "ground_state_probability",
+            "mean_objective",
+            "min_gap_hz",
+            "min_gap_position",
+            "scale_factor",
+        ),
+        example="postmoore anneal evolve --generate spin-glass --variables 8 --anneal-time 1ns,10ns,100ns",
     ),
-    citations=("QuTiP, the Quantum Toolbox in Python, version 5.",),
 )

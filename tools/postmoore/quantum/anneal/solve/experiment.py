@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from postmoore.core.experiment import Experiment, Export
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Export, Needs, Planning, Reporting
 from postmoore.core.models import AnyCase, Count, Number
 from postmoore.core.records import Metric
 from postmoore.quantum.anneal.emit.experiment import METHOD
@@ -27,17 +27,20 @@ class SolveParams(SamplingParams, ProblemParams):
     pass
 
 
+_METHOD = (
+    f"{METHOD} On an annealer, a classical sampler works on the model that is decoded from the stream, and each "
+    "chain is read by majority. Objectives are those of the original problem, in its own convention. A read "
+    "succeeds if it reaches the optimum, which is proven, planted, stated or only the best found, as `optimum_is` "
+    "says. The interval is Clopper and Pearson's. Time to solution is that for a 99% chance of one success. Device "
+    "time is programming + reads x (anneal + readout + delay), from the target's times or assumed ones. Its time "
+    "to solution supposes that the device succeeds as often as the simulator, which nothing here establishes."
+)
+
 EXPERIMENT = Experiment(
     title="Solve a problem as given, or as an annealer receives it: embedded, scaled and rounded",
     params=SolveParams,
     run="postmoore.quantum.anneal.solve.run:run",
-    check="postmoore.quantum.anneal.chip.checks:check_program",
-    section=solve_section,
     origin="simulated",
-    facets=("qpu", "host"),
-    timed=True,
-    packages=OCEAN,
-    extra="quantum",
     metrics={
         # A seed fixes it, but it is an estimate, and a difference between two is not certain.
         "success_probability": Metric(label="Success probability", better="higher", sampled=True),
@@ -59,37 +62,35 @@ EXPERIMENT = Experiment(
         "fewest_value_bits": Metric(label="Fewest value bits", better="lower"),
     }
     | PROGRAM_METRICS,
-    headline=("success_probability", "physical_qubits", "best_objective"),
-    coordinates=("part",),
-    argument="problem",
-    product="solution",
-    exports=(Export(("-o", "--output"), "solution", "Write the best assignment as CSV."),),
-    columns=(
-        "variables",
-        "best_objective",
-        "reference_objective",
-        "optimum_is",
-        "success_probability",
-        "success_at_least",
-        "success_at_most",
-        "time_to_solution_s",
-        "physical_qubits",
-        "max_chain_length",
-        "broken_chain_fraction",
-        "lost_couplings",
-        "ground_state_kept",
-        "ground_state_evidence",
-        "fewest_value_bits",
-        "device_time_to_solution_s",
+    planning=Planning(check="postmoore.quantum.anneal.chip.checks:check_program", product="solution"),
+    needs=Needs(facets=("qpu", "host"), timed=True, packages=OCEAN, extra="quantum"),
+    comparing=Comparing(headline=("success_probability", "physical_qubits", "best_objective"), coordinates=("part",)),
+    reporting=Reporting(
+        section=solve_section,
+        method=_METHOD,
+        citations=CITATIONS,
     ),
-    example="postmoore anneal solve G11.txt --input-format maxcut --target pegasus-p16",
-    method=(
-        f"{METHOD} On an annealer, a classical sampler works on the model that is decoded from the stream, and each "
-        "chain is read by majority. Objectives are those of the original problem, in its own convention. A read "
-        "succeeds if it reaches the optimum, which is proven, planted, stated or only the best found, as `optimum_is` "
-        "says. The interval is Clopper and Pearson's. Time to solution is that for a 99% chance of one success. Device "
-        "time is programming + reads x (anneal + readout + delay), from the target's times or assumed ones. Its time "
-        "to solution supposes that the device succeeds as often as the simulator, which nothing here establishes."
+    cli=CommandLine(
+        argument="problem",
+        exports=(Export(("-o", "--output"), "solution", "Write the best assignment as CSV."),),
+        columns=(
+            "variables",
+            "best_objective",
+            "reference_objective",
+            "optimum_is",
+            "success_probability",
+            "success_at_least",
+            "success_at_most",
+            "time_to_solution_s",
+            "physical_qubits",
+            "max_chain_length",
+            "broken_chain_fraction",
+            "lost_couplings",
+            "ground_state_kept",
+            "ground_state_evidence",
+            "fewest_value_bits",
+            "device_time_to_solution_s",
+        ),
+        example="postmoore anneal solve G11.txt --input-format maxcut --target pegasus-p16",
     ),
-    citations=CITATIONS,
 )

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from postmoore.core.experiment import Experiment
+from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Planning, Reporting
 from postmoore.core.models import AnyCase, OneOrMore
 from postmoore.core.records import Metric
 from postmoore.quantum.gate.circuits.qasm_text import included_files
@@ -26,16 +26,25 @@ class CompareParams(CircuitParams):
     """Simulate a small circuit's schedule with QuTiP, where the target gives T1 and T2."""
 
 
+_METHOD = (
+    "A simulation, untested on hardware. Each instruction starts when its qubits are free and its words are in "
+    "the controller's queue, which is full at the start. Words come over the link (streamed), from the "
+    "controller's memory, where repeats are loops (stored), or over a link for each controller. Macros are "
+    "loaded beforehand, take memory, and expand at a limited rate. Issue rates are those that the schedule "
+    "without stalls asks for. A format keeps up if its program fits the memory, stalls add at most 1% to the run "
+    "time, branches meet their deadline, and it needs no more words or readout than can be sustained. A short run "
+    "that the full queue alone carries `fits the queue only`. "
+    "Success is the product of the gates' and readouts' calibrated success, the decay of idle "
+    "qubits and the angles' bound; it ignores crosstalk. Fidelity is QuTiP's, with exact gates, T1 and T2. "
+    "Durations and controller figures that the target does not state are assumptions. The paper gives only the "
+    "fields' widths: opcodes, angles, conditions, macros and synchronisation are postmoore's design."
+)
+
 EXPERIMENT = Experiment(
     title="Which instruction format can feed which machine",
     params=CompareParams,
     run="postmoore.quantum.gate.compare.run:run",
-    section=section,
     origin="simulated",
-    facets=("qpu",),
-    includes={"circuit": included_files},
-    packages=(*PACKAGES, "qutip"),
-    extra="quantum",
     metrics={
         "run_time_s": Metric(label="Run time", better="lower"),
         **SIZE_METRICS,
@@ -75,37 +84,33 @@ EXPERIMENT = Experiment(
         "expected_cut": Metric(label="Expected cut without noise", better="higher"),
         "max_cut": Metric(label="Greatest cut"),
     },
-    headline=("run_time_s", "stream_bytes"),
-    coordinates=("execution",),
-    default_target="unstated",
-    default_sweeps={"isa": tuple(format_names("gate"))},
-    argument="circuit",
-    facet_options={"link_bandwidth": "qpu.link_bandwidth", "queue_depth": "qpu.queue_depth"},
-    columns=(
-        "isa",
-        "execution",
-        "stream_bytes",
-        "mean_issue_bytes_per_s",
-        "bandwidth_bytes_per_s",
-        "load",
-        "run_time_s",
-        "slowdown",
-        "estimated_success",
-        "verdict",
+    planning=Planning(
+        includes={"circuit": included_files},
+        default_target="unstated",
+        default_sweeps={"isa": tuple(format_names("gate"))},
     ),
-    example="postmoore gate compare surface-code --distance 5,15,25 --link-bandwidth 100Gbit/s",
-    method=(
-        "A simulation, untested on hardware. Each instruction starts when its qubits are free and its words are in "
-        "the controller's queue, which is full at the start. Words come over the link (streamed), from the "
-        "controller's memory, where repeats are loops (stored), or over a link for each controller. Macros are "
-        "loaded beforehand, take memory, and expand at a limited rate. Issue rates are those that the schedule "
-        "without stalls asks for. A format keeps up if its program fits the memory, stalls add at most 1% to the run "
-        "time, branches meet their deadline, and it needs no more words or readout than can be sustained. A short run "
-        "that the full queue alone carries `fits the queue only`. "
-        "Success is the product of the gates' and readouts' calibrated success, the decay of idle "
-        "qubits and the angles' bound; it ignores crosstalk. Fidelity is QuTiP's, with exact gates, T1 and T2. "
-        "Durations and controller figures that the target does not state are assumptions. The paper gives only the "
-        "fields' widths: opcodes, angles, conditions, macros and synchronisation are postmoore's design."
+    needs=Needs(facets=("qpu",), packages=(*PACKAGES, "qutip"), extra="quantum"),
+    comparing=Comparing(headline=("run_time_s", "stream_bytes"), coordinates=("execution",)),
+    reporting=Reporting(
+        section=section,
+        method=_METHOD,
+        citations=(PAPER, QISKIT, "QuTiP, https://qutip.org"),
     ),
-    citations=(PAPER, QISKIT, "QuTiP, https://qutip.org"),
+    cli=CommandLine(
+        argument="circuit",
+        facet_options={"link_bandwidth": "qpu.link_bandwidth", "queue_depth": "qpu.queue_depth"},
+        columns=(
+            "isa",
+            "execution",
+            "stream_bytes",
+            "mean_issue_bytes_per_s",
+            "bandwidth_bytes_per_s",
+            "load",
+            "run_time_s",
+            "slowdown",
+            "estimated_success",
+            "verdict",
+        ),
+        example="postmoore gate compare surface-code --distance 5,15,25 --link-bandwidth 100Gbit/s",
+    ),
 )

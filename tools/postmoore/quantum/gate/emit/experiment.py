@@ -1,6 +1,6 @@
 """gate.emit: its parameters and metrics."""
 
-from postmoore.core.experiment import Experiment, Export
+from postmoore.core.experiment import CommandLine, Experiment, Export, Needs, Planning, Reporting
 from postmoore.core.records import Metric
 from postmoore.quantum.gate.circuits.qasm_text import included_files
 from postmoore.quantum.gate.params import PACKAGES, PAPER, QISKIT, SIZE_METRICS, CircuitParams
@@ -17,30 +17,32 @@ class EmitParams(CircuitParams):
     """Keep the hex image among the artifacts."""
 
 
+_METHOD = (
+    "Qiskit compiles the circuit at optimisation level 1, to the gates that the machine and the format share. "
+    "Qubits are those of the source. Instructions are counted after compilation, with loops and macros expanded. "
+    "The stream's size is that of the file, with its header and checksums. No hardware has run these formats."
+)
+
 EXPERIMENT = Experiment(
     title="A circuit, compiled for a machine, as an instruction stream",
     params=EmitParams,
     run="postmoore.quantum.gate.emit.run:run",
     origin="modelled",
-    facets=("qpu",),
-    includes={"circuit": included_files},
-    packages=PACKAGES,
-    extra="quantum",
     metrics=SIZE_METRICS | {"angle_precision_rad": Metric(label="Angle precision", unit="rad", better="lower")},
-    default_target="unstated",
-    argument="circuit",
-    product="stream",
-    exports=(
-        Export(("-o", "--output"), "stream", "Write the stream to this file."),
-        Export(("--listing",), "listing", "Write a listing, which `gate assemble` reads.", turns_on="keep_listing"),
-        Export(("--hex",), "hex", "Write a hex image for a test bench.", turns_on="keep_hex"),
+    planning=Planning(includes={"circuit": included_files}, default_target="unstated", product="stream"),
+    needs=Needs(facets=("qpu",), packages=PACKAGES, extra="quantum"),
+    reporting=Reporting(
+        method=_METHOD,
+        citations=(PAPER, QISKIT),
     ),
-    columns=("circuit", "isa", "qubits", "instructions", "words", "stream_bytes", "angle_precision_rad"),
-    example="postmoore gate emit adder.qasm -o adder.pmq --target ibm-sherbrooke --isa gate-32",
-    method=(
-        "Qiskit compiles the circuit at optimisation level 1, to the gates that the machine and the format share. "
-        "Qubits are those of the source. Instructions are counted after compilation, with loops and macros expanded. "
-        "The stream's size is that of the file, with its header and checksums. No hardware has run these formats."
+    cli=CommandLine(
+        argument="circuit",
+        exports=(
+            Export(("-o", "--output"), "stream", "Write the stream to this file."),
+            Export(("--listing",), "listing", "Write a listing, which `gate assemble` reads.", turns_on="keep_listing"),
+            Export(("--hex",), "hex", "Write a hex image for a test bench.", turns_on="keep_hex"),
+        ),
+        columns=("circuit", "isa", "qubits", "instructions", "words", "stream_bytes", "angle_precision_rad"),
+        example="postmoore gate emit adder.qasm -o adder.pmq --target ibm-sherbrooke --isa gate-32",
     ),
-    citations=(PAPER, QISKIT),
 )
