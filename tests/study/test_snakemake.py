@@ -67,7 +67,7 @@ def test_a_change_is_seen_where_snakemake_knows_nothing_of_the_folder(tmp_path):
 
 def test_the_manuals_module(tmp_path):
     write(tmp_path / "study.yaml", STUDY)
-    write(tmp_path / "Snakefile", shown_in("docs/snakemake.md", "python", "module tender"))
+    write(tmp_path / "Snakefile", shown_in("docs/snakemake.md", "snakemake", "module tender"))
     snakemake(tmp_path, "mine.txt")
     assert (tmp_path / "mine.txt").read_text() == "4 results/tender/records.jsonl\n"
     assert {path.name for path in tmp_path.iterdir()} == {

@@ -173,5 +173,5 @@ def unit_of(name: str) -> str:
 
 
 def suffix_of(unit: str) -> str:
-    known = next((suffix for suffix, own in _SUFFIXES.items() if own == unit), "")
+    known = next((suffix for suffix, its_unit in _SUFFIXES.items() if its_unit == unit), "")
     return known or ("_per_s" if unit.endswith("/s") else "")

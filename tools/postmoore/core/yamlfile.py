@@ -106,7 +106,7 @@ class _Builder:
 
     def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
         merged: dict[str, Any] = {}
-        own: dict[str, Any] = {}
+        stated: dict[str, Any] = {}
         for key_node, value_node in node.value:
             if not isinstance(key_node, yaml.ScalarNode):
                 raise InputError("a key must be a plain word", file=self.path, line=key_node.start_mark.line + 1)
@@ -116,9 +116,9 @@ class _Builder:
                     if not isinstance(base, dict):
                         raise error_at(key, "`<<` takes a mapping")
                     merged = base | merged
-            elif key in own:
-                first = getattr(key_in(own, key), "line", None)
+            elif key in stated:
+                first = getattr(key_in(stated, key), "line", None)
                 raise error_at(key, f"duplicate key '{key}', first given on line {first}", "Keep one of them.")
             else:
-                own[key] = value
-        return {key: value for key, value in merged.items() if key not in own} | own
+                stated[key] = value
+        return {key: value for key, value in merged.items() if key not in stated} | stated

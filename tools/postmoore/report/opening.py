@@ -68,9 +68,9 @@ def _drop_copies(runs: list[Run]) -> None:
 def _tell_targets_apart(runs: list[Run], names: list[str]) -> None:
     """Two machines' `local` are two targets. One name stays one target only if nothing contradicts that."""
     ran = [[record for record in run.records if record.attempt] for run in runs]
-    overlaps = Counter(place for own in ran for place in {(record.experiment, record.target) for record in own})
-    for target in dict.fromkeys(record.target for own in ran for record in own):
-        users = [index for index, own in enumerate(ran) if any(record.target == target for record in own)]
+    overlaps = Counter(place for records in ran for place in {(record.experiment, record.target) for record in records})
+    for target in dict.fromkeys(record.target for records in ran for record in records):
+        users = [index for index, records in enumerate(ran) if any(record.target == target for record in records)]
         processors = {
             record.provenance["cpu"]
             if runs[index].info.targets.get(target, {}).get("host", {}).get("scheduler") != "slurm"

@@ -112,10 +112,10 @@ def difference(
     if not metric.is_noisy and all(min(side) == max(side) for side in sides):
         return replace(found, is_exact=True, is_real=not math.isclose(found.value, found.reference, rel_tol=1e-9))
     if min(map(len, sides)) < 2:
-        own, other = estimate(jobs, name), estimate(others, name)
-        if min(own.low, other.low) <= 0:
+        first, other = estimate(jobs, name), estimate(others, name)
+        if min(first.low, other.low) <= 0:
             return found
-        low, high = own.low / other.high, own.high / other.low
+        low, high = first.low / other.high, first.high / other.low
         return replace(found, interval=(low, high), visible_change=math.sqrt(high / low) - 1 or None)
     is_positive = min(map(min, sides)) > 0
     (mean, variance), (other_mean, other_variance) = (

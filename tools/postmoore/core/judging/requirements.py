@@ -192,24 +192,24 @@ def _judge_row(row: Row, requirement: Requirement, partners: Partners | None) ->
 
 def _estimate(row: Row, requirement: Requirement, partners: Partners | None) -> tuple[Estimate, list[Record], str]:
     """The row's number or ratio, the records behind it, and a remark on them."""
-    metric, jobs, own = _statistic(row, requirement)
+    metric, jobs, found = _statistic(row, requirement)
     is_noisy = row.info.metrics[metric].is_noisy
     if partners is None:
-        return own, jobs, ", from one job" if is_noisy and len(jobs) == 1 else ""
+        return found, jobs, ", from one job" if is_noisy and len(jobs) == 1 else ""
     partner = partners.find(row)
     if isinstance(partner, str):
         raise _Unknown(f"not comparable: {partner}")
     other_metric, others, other = _statistic(partner, requirement)
     if partner.info.metrics[other_metric].unit != row.info.metrics[metric].unit:
         raise _Unknown("the reference has this metric in another unit")
-    if other.low <= 0 or own.low < 0:
+    if other.low <= 0 or found.low < 0:
         raise _Unknown("a ratio needs a reference that is certainly positive")
-    interval = own.low / other.high, own.high / other.low
+    interval = found.low / other.high, found.high / other.low
     is_from_samples = requirement.statistic == "p99" and metric == requirement.metric
     if metric == other_metric and not is_from_samples:
         interval = difference(jobs, others, metric, row.metric_against(partner, metric)).interval or interval
     remark = ", with one job on a side" if is_noisy and min(len(jobs), len(others)) == 1 else ""
-    return Estimate(own.value / other.value, *interval), [*jobs, *others], remark
+    return Estimate(found.value / other.value, *interval), [*jobs, *others], remark
 
 
 def _statistic(row: Row, requirement: Requirement) -> tuple[str, list[Record], Estimate]:

@@ -84,12 +84,12 @@ class Partners:
 
     def find(self, row: Row) -> Row | str:
         """The partner, or the reason why the row is not comparable."""
-        own = self._all(row)
-        found = self._exact.get((row.info.kind, key_of(own))) or self._by_question.get(self._question(row), [])
+        asked = self._all(row)
+        found = self._exact.get((row.info.kind, key_of(asked))) or self._by_question.get(self._question(row), [])
         found = [other for other in found if other is not row]
         for is_closer in (
             lambda other: other.first.experiment == row.first.experiment,
-            lambda other: all(other.params.get(name, value) == value for name, value in own.items()),
+            lambda other: all(other.params.get(name, value) == value for name, value in asked.items()),
             lambda other: other.first.target == row.first.target,
             lambda other: other.first.origin == row.first.origin,
         ):
@@ -106,15 +106,15 @@ class Partners:
         return same or [row for row in candidates if row.first.experiment in answering]
 
     def _why_none(self, row: Row) -> str:
-        own = self._matched(row)
+        asked = self._matched(row)
         # The nearest of a few rows explains it as well as the nearest of all.
         relatives = [self._matched(other) for other in self._rows[:200] if family_of(other.info) == family_of(row.info)]
         if not relatives:
             return "the reference has no result of this kind"
         # Another count of nodes is nearer than another application.
         differing = min(
-            ([name for name in own | other if own.get(name) != other.get(name)] for other in relatives),
-            key=lambda names: (len(names), sum(isinstance(own.get(name), str) for name in names)),
+            ([name for name in asked | other if asked.get(name) != other.get(name)] for other in relatives),
+            key=lambda names: (len(names), sum(isinstance(asked.get(name), str) for name in names)),
         )
         return (
             f"the reference has no row with the same {', '.join(differing)}" if differing else "it is its own reference"

@@ -91,7 +91,7 @@ def write_bundle(
             anonymized=anonymize,
             inputs=dict(_copy_inputs(run, folder, scrubber, max_file_bytes)),
             images=sorted({image for record in run.records if (image := record.provenance.get("image"))}),
-            versions={name: sorted(own) for name, own in sorted(versions.items())},
+            versions={name: sorted(found) for name, found in sorted(versions.items())},
             left_out=left_out,
         )
         (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")

@@ -42,7 +42,9 @@ def _target_pairs(first: Run, second: Run) -> dict[str, str]:
 def changes(first: Run, second: Run, directed_only: bool = True) -> list[Change]:
     old, new = (rows_of((r for r in run.records if r.status == "ok"), run.info) for run in (first, second))
     targets = _target_pairs(first, second)
-    partners = {name: Partners([row for row in old if row.first.target == own]) for name, own in targets.items()}
+    partners = {
+        name: Partners([row for row in old if row.first.target == earlier]) for name, earlier in targets.items()
+    }
     names = {
         experiment: varying_params([row for row in old + new if row.first.experiment == experiment])
         for experiment in first.info.experiments | second.info.experiments

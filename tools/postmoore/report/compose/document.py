@@ -92,8 +92,8 @@ def with_origins(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> tup
     if not any(origins):
         return list(headings), [list(row) for row in rows]
     marked = [
-        [*(map(marked_with_origins, row) if len(own) > 1 else row), words(", ".join(own), "origin")]
-        for row, own in zip(rows, origins, strict=True)
+        [*(map(marked_with_origins, row) if len(its_origins) > 1 else row), words(", ".join(its_origins), "origin")]
+        for row, its_origins in zip(rows, origins, strict=True)
     ]
     return [*headings, "Origin"], marked
 

@@ -16,12 +16,12 @@ _FEWEST_NODES = 3
 
 
 def node_blocks(records: list[Record], info: ExperimentInfo) -> Iterator[Block]:
-    for own in grouped((record for record in records if NODE in record.params), ["target"]):
-        target, good = own[0].target, [record for record in own if record.status == "ok"]
+    for group in grouped((record for record in records if NODE in record.params), ["target"]):
+        target, good = group[0].target, [record for record in group if record.status == "ok"]
         tested = {record.params[NODE] for record in good}
-        if untested := {record.params[NODE] for record in own} - tested:
+        if untested := {record.params[NODE] for record in group} - tested:
             yield Finding(f"Untested nodes of {target}: {compress_hosts(untested)}.", level="warning")
-        if failed := {record.params[NODE] for record in own if record.status == "failed"}:
+        if failed := {record.params[NODE] for record in group if record.status == "failed"}:
             yield Finding(f"Nodes of {target} with a failure: {compress_hosts(failed)}.", level="warning")
         if len(tested) < _FEWEST_NODES:
             yield Finding(f"{target} has fewer than {_FEWEST_NODES} tested nodes, too few to tell an outlier.")
@@ -40,11 +40,13 @@ def _slowness(records: list[Record], metric: str, info: ExperimentInfo) -> dict[
     sign = 1 if info.metrics[metric].better == "lower" else -1
     ratios: dict[str, list[float]] = {}
     for row in grouped(usable, [name for name in varying(usable) if name not in (NODE, "repeat")]):
-        nodes = {own[0].params[NODE]: statistics.median(r.metrics[metric] for r in own) for own in grouped(row, [NODE])}
+        nodes = {
+            group[0].params[NODE]: statistics.median(r.metrics[metric] for r in group) for group in grouped(row, [NODE])
+        }
         middle = statistics.median(nodes.values())
         for node, value in nodes.items() if len(nodes) >= _FEWEST_NODES else ():
             ratios.setdefault(node, []).append((value / middle) ** sign)
-    return {node: statistics.geometric_mean(own) for node, own in ratios.items()}
+    return {node: statistics.geometric_mean(group) for node, group in ratios.items()}
 
 
 def _outliers(

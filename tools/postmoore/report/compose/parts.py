@@ -34,7 +34,7 @@ _ORIGINS = (
 def compose(run: Run, with_charts: bool = True) -> Document:
     comparisons = compare_targets(run)
     by_experiment: dict[str, list[Record]] = {name: [] for name in run.info.experiments} | {
-        own[0].experiment: own for own in grouped(run.records, ["experiment"])
+        group[0].experiment: group for group in grouped(run.records, ["experiment"])
     }
     counts: Counter[str] = Counter(record.status for record in run.records)
     opening: list[Item] = list(answer(run, comparisons))
@@ -42,9 +42,9 @@ def compose(run: Run, with_charts: bool = True) -> Document:
         text = f"{counts['failed']:,} of {len(run.records):,} records failed, and are listed at the end."
         opening.insert(0, Paragraph([Text(text)], "failure"))
     doubts = [record for record in run.records if record.status == "ok" and TARGET_WARNING in record.labels]
-    for own in grouped(doubts, ["target", "experiment"]):
-        text = f"Distrust what was measured on {own[0].target}: {own[0].labels[TARGET_WARNING]}."
-        opening.insert(0, Paragraph([Text(text, own)], "warning"))
+    for group in grouped(doubts, ["target", "experiment"]):
+        text = f"Distrust what was measured on {group[0].target}: {group[0].labels[TARGET_WARNING]}."
+        opening.insert(0, Paragraph([Text(text, group)], "warning"))
     opening += [Paragraph([Text(warning)], "warning") for warning in run.info.warnings]
     parts = [Part("The answer", "answer", opening)]
     for number, (name, records) in enumerate(by_experiment.items(), 1):
@@ -80,9 +80,16 @@ def _methods(run: Run) -> Iterator[Paragraph]:
 
 def _attempts(records: list[Record]) -> Grid:
     rows = []
-    for own in grouped((record for record in records if record.attempt), ["experiment", "target", "attempt"]):
-        hosts = compress_hosts(str(record.provenance["host"]) for record in own if "host" in record.provenance)
-        cells = [own[0].experiment, own[0].target, len({r.point for r in own}), own[0].attempt, _dates(own), hosts]
+    for group in grouped((record for record in records if record.attempt), ["experiment", "target", "attempt"]):
+        hosts = compress_hosts(str(record.provenance["host"]) for record in group if "host" in record.provenance)
+        cells = [
+            group[0].experiment,
+            group[0].target,
+            len({r.point for r in group}),
+            group[0].attempt,
+            _dates(group),
+            hosts,
+        ]
         rows.append([words(str(cell)) for cell in cells])
     note = "The report shows each point's latest attempt. The earlier ones are in earlier.jsonl."
     return Grid("When it ran", ["Experiment", "Target", "Points", "Attempts", "Started", "Machines"], rows, note)
@@ -93,21 +100,21 @@ def _problems(run: Run, by_experiment: dict[str, list[Record]]) -> Iterator[Para
     troubled = sorted((record for record in run.records if record.status != "ok"), key=lambda record: record.status)
     groups = grouped(troubled, ["status", "experiment", "target", "message"])
     names = {name: varying(by_experiment[name]) for name in {record.experiment for record in troubled}}
-    for own in groups[:_MOST_PROBLEMS]:
-        first, info = own[0], run.info.experiments[own[0].experiment]
-        count = f" ({len(own):,} records)" if len(own) > 1 else ""
+    for group in groups[:_MOST_PROBLEMS]:
+        first, info = group[0], run.info.experiments[group[0].experiment]
+        count = f" ({len(group):,} records)" if len(group) > 1 else ""
         parts = [
             Text(f"{first.status.capitalize()}: ", style="strong"),
-            Text(f"{first.experiment} on {first.target}{count}", own),
+            Text(f"{first.experiment} on {first.target}{count}", group),
             Text(f": {first.message}"),
         ]
         swept = [name for name in names[first.experiment] if name != "target"]
         places = [
             ", ".join(f"{name} {text}" for name in swept if (text := show_field(record, name, info)))
-            for record in own[:_EXAMPLES_OF_A_PROBLEM]
+            for record in group[:_EXAMPLES_OF_A_PROBLEM]
         ]
         if any(places):
-            parts.append(Text("; ".join(places) + "; and more" * (len(own) > len(places)), style="aside"))
+            parts.append(Text("; ".join(places) + "; and more" * (len(group) > len(places)), style="aside"))
         is_failure = first.status == "failed"
         yield Paragraph(parts, "failure" if is_failure else "skip", run.log(first)[-_LOG_TAIL:] if is_failure else "")
     if len(groups) > _MOST_PROBLEMS:

@@ -38,7 +38,7 @@ def setup_of(run: Run, target: str, records: list[Record]) -> Setup:
     for known in {tuple(record.provenance.get("versions", {}).items()) for record in records}:
         for name, version in known:
             versions.setdefault(name, set()).add(version)
-    setup["Software versions"] = {name: _distinct(own) for name, own in sorted(versions.items())}
+    setup["Software versions"] = {name: _distinct(group) for name, group in sorted(versions.items())}
     return {group: {key: text for key, text in fields.items() if text} for group, fields in setup.items() if fields}
 
 
@@ -55,7 +55,7 @@ def _flatten(described: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, s
 
 
 def setups_of(run: Run) -> dict[str, Setup]:
-    by_target = {own[0].target: own for own in grouped(run.records, ["target"])}
+    by_target = {group[0].target: group for group in grouped(run.records, ["target"])}
     names = sorted({**run.info.targets, **by_target}, key=lambda name: name != run.info.baseline)
     return {name: setup_of(run, name, by_target.get(name, [])) for name in names}
 

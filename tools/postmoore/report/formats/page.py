@@ -67,7 +67,9 @@ def _evidence(records: list[Record], run: Run) -> str:
         if size < _MOST_EMBEDDED_BYTES:
             entry["command"] = shlex.join(map(str, record.provenance.get("command", [])))
             entry["log"] = run.log(record)[-_LOG_TAIL:]
-            shown = record.model_copy(update={"samples": {name: own[:200] for name, own in record.samples.items()}})
+            shown = record.model_copy(
+                update={"samples": {name: values[:200] for name, values in record.samples.items()}}
+            )
             entry["record"] = shown.to_line()
             size += len(entry["record"]) + len(entry["log"])
         entries[record.id] = entry

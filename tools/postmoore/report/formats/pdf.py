@@ -82,9 +82,9 @@ def _with_record_ids(grid: Grid) -> Grid:
     rows = list(grid.rows[:_MOST_ROWS])
     note = f"The first {len(rows)} rows; report.html has more. {grid.note}" if len(rows) < len(grid.rows) else grid.note
     ids = [{record.id[:8] for cell in row for text in cell for record in text.records} for row in rows]
-    if not any(len(own) == 1 for own in ids):
+    if not any(len(cited) == 1 for cited in ids):
         return Grid(grid.title, grid.headings, rows, note)
-    cells = [words(next(iter(own)) if len(own) == 1 else "", "origin") for own in ids]
+    cells = [words(next(iter(cited)) if len(cited) == 1 else "", "origin") for cited in ids]
     return Grid(
         grid.title, [*grid.headings, "Record"], [[*row, cell] for row, cell in zip(rows, cells, strict=True)], note
     )

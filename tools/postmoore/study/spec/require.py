@@ -37,8 +37,8 @@ def read_requirements(expansion: Expansion, experiments: dict[str, ExperimentInf
 
 
 def _read(written: dict[str, Any], expansion: Expansion, experiments: dict[str, ExperimentInfo]) -> list[Requirement]:
-    own = keys_of(RequirementKeys)
-    keys = validate(RequirementKeys, {key: value for key, value in written.items() if key in own}, place=written)
+    fixed_keys = keys_of(RequirementKeys)
+    keys = validate(RequirementKeys, {key: value for key, value in written.items() if key in fixed_keys}, place=written)
     if keys.experiment not in experiments:
         name = written["experiment"]
         raise error_at(name, f"there is no experiment '{name}'", did_you_mean(name, experiments))
@@ -54,9 +54,9 @@ def _read(written: dict[str, Any], expansion: Expansion, experiments: dict[str, 
         if name not in names:
             raise error_at(name, f"may_differ: there is no parameter '{name}'", did_you_mean(name, names))
     requirements = []
-    for metric in (key for key in written if key not in own):
+    for metric in (key for key in written if key not in fixed_keys):
         if metric not in metrics:
-            raise error_at(metric, f"unknown metric '{metric}'", did_you_mean(metric, [*metrics, *own]))
+            raise error_at(metric, f"unknown metric '{metric}'", did_you_mean(metric, [*metrics, *fixed_keys]))
         limits = _limits(metric, written[metric], "×" if against else metrics[metric].unit)
         requirements.append(
             Requirement.model_validate(

@@ -112,11 +112,11 @@ def build_study(written: dict[str, Any], default_name: str, folder: Path, place:
 
 
 def _entry(name: str, written: dict[str, Any]) -> Entry:
-    own_keys = keys_of(EntryKeys)
+    common_keys = keys_of(EntryKeys)
     if "kind" not in written:
         for key in written:
             if did_you_mean(key, ["kind"]).startswith("Did"):
                 raise error_at(key, f"unknown key '{key}'", "Did you mean 'kind'?")
-    written = {key: value for key, value in written.items() if value is not None or key not in own_keys}
-    own = {key: value for key, value in written.items() if key in own_keys}
-    return Entry(name, validate(EntryKeys, own, place=name), written)
+    written = {key: value for key, value in written.items() if value is not None or key not in common_keys}
+    common = {key: value for key, value in written.items() if key in common_keys}
+    return Entry(name, validate(EntryKeys, common, place=name), written)
