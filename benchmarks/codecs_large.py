@@ -11,11 +11,11 @@ import numpy as np
 from pairs import measured, print_figures, ratio, seconds, speedup
 
 from postmoore import unpack
-from postmoore.compress.generate.experiment import GenerateParams
-from postmoore.compress.generate.run import generate
 from postmoore.compress.packed.api import PackOptions, field_of, pack_into
 from postmoore.compress.packed.promise import promise_for
 from postmoore.compress.packed.select import choose, read_speeds
+from postmoore.compress.synthetic.params import GenerateParams
+from postmoore.compress.synthetic.patterns import generate
 
 Rows = Iterator[tuple[str, object, str]]
 

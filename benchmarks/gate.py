@@ -13,7 +13,7 @@ from qiskit import QuantumCircuit, qpy
 from postmoore import gate_emit
 from postmoore.core.statistics import median_interval
 from postmoore.quantum.gate.circuits.surface import SurfaceCode
-from postmoore.quantum.gate.emit.run import write_program
+from postmoore.quantum.gate.compile.emitting import write_program
 from postmoore.quantum.gate.stream.files import open_stream
 from postmoore.quantum.gate.stream.isa import load_isa
 

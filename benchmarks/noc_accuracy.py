@@ -15,9 +15,9 @@ from postmoore.core.targets import build_target
 from postmoore.noc.engines import fast
 from postmoore.noc.engines.sst import Sst
 from postmoore.noc.facet import Noc
+from postmoore.noc.metrics import metrics_of
 from postmoore.noc.paper.run import REFERENCE, claims
 from postmoore.noc.params import WorkloadParams
-from postmoore.noc.run.run import metrics_of
 from postmoore.noc.traffic.workloads import build_workload
 
 # Each metric's name in the table, and its target.

@@ -16,7 +16,7 @@ from postmoore.compress.archive.plan import Plan, codecs_for, read_plan
 from postmoore.compress.forecast.sizes import forecast
 from postmoore.compress.recommend.experiment import RecommendParams
 from postmoore.compress.recommend.ladders import ladders
-from postmoore.compress.recommend.run import recommend
+from postmoore.compress.recommend.run import run as recommend
 from postmoore.compress.recommend.sample import catalogue, samples
 from postmoore.compress.recommend.search import try_entry
 from postmoore.core.context import Context

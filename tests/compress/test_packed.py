@@ -18,13 +18,13 @@ from postmoore import InputError, pack, unpack
 from postmoore.compress.arrays.noise import noisy_chunks
 from postmoore.compress.arrays.quality import Quality
 from postmoore.compress.arrays.source import ReadOptions
-from postmoore.compress.generate.experiment import GenerateParams
-from postmoore.compress.generate.run import generate
 from postmoore.compress.packed import arrays as packed_arrays
 from postmoore.compress.packed.api import PackOptions
 from postmoore.compress.packed.files import pack_file, unpack_file
 from postmoore.compress.packed.frames import FrameReader, FrameWriter
 from postmoore.compress.readers import open_fields
+from postmoore.compress.synthetic.params import GenerateParams
+from postmoore.compress.synthetic.patterns import generate
 from support import ROOT, array_field, postmoore, rows_of, shared, sources, write
 
 OURS = ["predictive", "abstol", "sigbits", "abstol+lz4", "sigbits+zstd"]

@@ -6,9 +6,9 @@ import yaml
 from postmoore.core.provenance import usable_cores
 from postmoore.noc.engines import fast
 from postmoore.noc.facet import Noc
+from postmoore.noc.metrics import details_of
 from postmoore.noc.params import WorkloadParams
 from postmoore.noc.run.maps import load_maps
-from postmoore.noc.run.run import details_of
 from postmoore.noc.traffic.workloads import build_workload
 from support import ROOT, postmoore, records_in, rows_of, write
 

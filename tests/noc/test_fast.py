@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from postmoore.noc.engines import fast
 from postmoore.noc.facet import POLICIES, Noc
+from postmoore.noc.metrics import metrics_of
 from postmoore.noc.paper.run import REFERENCE
 from postmoore.noc.params import WorkloadParams
-from postmoore.noc.run.run import metrics_of
 from postmoore.noc.traffic.workloads import build_workload
 
 LINES = 21 * 3 * 352

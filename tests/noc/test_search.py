@@ -6,8 +6,9 @@ from postmoore.noc.engines import fast
 from postmoore.noc.facet import Noc
 from postmoore.noc.paper.run import claims
 from postmoore.noc.params import WorkloadParams
-from postmoore.noc.search.run import Trials, best_turn, least_bandwidth
+from postmoore.noc.search.run import best_turn
 from postmoore.noc.traffic.workloads import build_workload
+from postmoore.noc.trials import Trials, least_bandwidth
 from support import rows_of
 
 

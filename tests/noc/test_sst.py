@@ -13,9 +13,9 @@ from postmoore.noc.engines import fast
 from postmoore.noc.engines.sst import Sst
 from postmoore.noc.engines.sst_model import read_counts, write_model
 from postmoore.noc.facet import Noc
+from postmoore.noc.metrics import metrics_of
 from postmoore.noc.paper.run import REFERENCE
 from postmoore.noc.params import WorkloadParams
-from postmoore.noc.run.run import metrics_of
 from postmoore.noc.traffic.workloads import build_workload
 from support import postmoore, rows_of, write
 

@@ -18,7 +18,7 @@ from minorminer import busclique
 
 from postmoore import InputError, anneal_decode, anneal_emit
 from postmoore.core.errors import RunError
-from postmoore.quantum.anneal.capacity.experiment import largest_chips
+from postmoore.quantum.anneal.capacity.run import largest_chips
 from postmoore.quantum.anneal.chip.embedding import Embedding, check_chains
 from postmoore.quantum.anneal.chip.graph import from_properties
 from postmoore.quantum.anneal.stream import outputs

@@ -11,7 +11,8 @@ from postmoore.quantum.anneal.evolve import dynamics
 from postmoore.quantum.anneal.evolve.experiment import EvolveParams
 from postmoore.quantum.anneal.evolve.run import run
 from postmoore.quantum.anneal.evolve.schedule import linear_schedule, read_schedule
-from postmoore.quantum.problems.generators import generate, random_graph
+from postmoore.quantum.problems.generators import generate
+from postmoore.quantum.problems.graphs import regular_graph
 from postmoore.quantum.problems.problem import Quadratic
 from support import shared, write
 
@@ -70,7 +71,7 @@ def test_dephasing_follows_blochs_equations(evolve):
 
 @pytest.mark.parametrize("bias", [0, 0.3])
 def test_the_sparse_spectrum_is_the_dense_one(monkeypatch, bias):
-    model = generate("spin-glass", random_graph(6, 3, 1), 1).ising()
+    model = generate("spin-glass", regular_graph(6, 3, 1), 1).ising()
     model = Quadratic(bias * np.arange(6), model.heads, model.tails, model.couplings)
     dense = dynamics.spectrum(model, linear_schedule(1e9), 11, 2)
     monkeypatch.setattr(dynamics, "_DENSE_UP_TO", 0)

@@ -13,7 +13,8 @@ from postmoore.core.targets import TargetLibrary, build_target
 from postmoore.quantum.anneal.chip.graph import chip_of
 from postmoore.quantum.anneal.evolve.schedule import read_schedule
 from postmoore.quantum.problems.exact import ground_states
-from postmoore.quantum.problems.generators import generate, random_graph
+from postmoore.quantum.problems.generators import generate
+from postmoore.quantum.problems.graphs import regular_graph
 from postmoore.quantum.problems.readers import read_problem
 from support import refused_at_once, run_here, write
 
@@ -126,7 +127,7 @@ def test_a_damaged_schedule_and_solver(tmp_path):
 
 
 def test_a_large_planted_problem_keeps_its_loops_in_proportion():
-    problem = generate("planted", random_graph(3000, 3, seed=0), seed=0)
+    problem = generate("planted", regular_graph(3000, 3, seed=0), seed=0)
     # A loop of length L adds 2 - L to the optimum. Without the bound its 1,500 loops would give -85,662.
     assert 14 * 4500 < -problem.optimum < 16 * 4500
 
@@ -135,7 +136,7 @@ def test_a_wide_graph_is_known_as_such_before_the_slow_search(monkeypatch):
     ring = generate("max-cut", nx.cycle_graph(101), 0)
     assert ring.objectives(ground_states(ring.ising(), most=1)) == [100]
     monkeypatch.setattr("dwave.samplers.tree.utilities.min_fill_heuristic", lambda _: pytest.fail("it searched"))
-    assert ground_states(generate("max-cut", random_graph(2000, 3, 0), 0).ising()) is None
+    assert ground_states(generate("max-cut", regular_graph(2000, 3, 0), 0).ising()) is None
 
 
 def test_a_header_cannot_claim_the_memory(tmp_path):

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from postmoore import InputError, anneal_solve
 from postmoore.quantum.problems import exact
-from postmoore.quantum.problems.generators import generate, random_graph
+from postmoore.quantum.problems.generators import generate
+from postmoore.quantum.problems.graphs import regular_graph
 from postmoore.quantum.problems.problem import from_dimod
 from postmoore.quantum.problems.readers import read_problem
 from support import shared, sources, write
@@ -103,12 +104,12 @@ def test_dimods_files_read_as_dimod_means_them(tmp_path, size, vartype, seed):
 
 @given(st.integers(0, 999))
 def test_the_planted_energy_is_the_optimum(seed):
-    problem = generate("planted", random_graph(10, 4, seed), seed)
+    problem = generate("planted", regular_graph(10, 4, seed), seed)
     assert dimod.ExactSolver().sample(problem.to_dimod()).first.energy == problem.optimum
 
 
 def test_a_generator_is_fixed_by_its_seed():
-    one, same, other = (generate("spin-glass", random_graph(12, 3, seed), seed).to_dimod() for seed in (1, 1, 2))
+    one, same, other = (generate("spin-glass", regular_graph(12, 3, seed), seed).to_dimod() for seed in (1, 1, 2))
     assert one == same != other
     assert set(one.quadratic.values()) == {-1, 1}
     assert set(one.degrees().values()) == {3}

@@ -2,7 +2,8 @@ import pytest
 
 from postmoore import Chart, Section
 from postmoore.core.records import Record
-from postmoore.quantum.anneal.sections import emit_section, evolve_section
+from postmoore.quantum.anneal.emit.section import section as emit_section
+from postmoore.quantum.anneal.evolve.section import section as evolve_section
 from support import ROOT, postmoore, records_in, run_here, write
 
 

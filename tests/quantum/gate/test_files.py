@@ -7,9 +7,10 @@ from qiskit import QuantumCircuit, qpy
 
 from fuzzing import fuzz
 from postmoore import InputError
-from postmoore.quantum.gate.circuits.maxcut import Graph, read_graph
+from postmoore.quantum.gate.circuits.maxcut import read_graph
 from postmoore.quantum.gate.circuits.sources import read_source
 from postmoore.quantum.gate.stream.listing import assemble
+from postmoore.quantum.problems.graphs import Graph
 from postmoore.study.plan.expand import expand
 from postmoore.study.spec.studyfile import read_study
 from support import ROOT, postmoore, refused_at_once, write

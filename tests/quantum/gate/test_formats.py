@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from postmoore.core.errors import InputError
 from postmoore.quantum.gate.circuits.surface import SurfaceCode
+from postmoore.quantum.gate.compile.emitting import write_program
 from postmoore.quantum.gate.compile.repeats import expanded, with_loops
-from postmoore.quantum.gate.emit.run import write_program
 from postmoore.quantum.gate.stream.code import Code, Outline, Part, Program
 from postmoore.quantum.gate.stream.codec import encode
 from postmoore.quantum.gate.stream.files import open_stream

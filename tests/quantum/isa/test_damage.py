@@ -11,8 +11,8 @@ from postmoore import InputError, anneal_decode, gate_decode
 from postmoore.quantum.anneal.stream import isa, outputs
 from postmoore.quantum.anneal.stream import words as stream
 from postmoore.quantum.gate.circuits.surface import SurfaceCode
+from postmoore.quantum.gate.compile.emitting import write_program
 from postmoore.quantum.gate.compile.raising import write_qasm
-from postmoore.quantum.gate.emit.run import write_program
 from postmoore.quantum.gate.stream.codec import native_codec
 from postmoore.quantum.gate.stream.isa import load_isa
 from postmoore.quantum.gate.stream.listing import assemble, write_listing

@@ -108,16 +108,16 @@ def noise(source: Path, output: Path, variable: str | None, seed: int, **given: 
 @format_option
 def calibrate(output: Path | None, output_format: str) -> None:
     """Measure each chain's speed on this machine, for `--codec auto` with `--min-speed`."""
-    from postmoore.compress.generate.experiment import GenerateParams
-    from postmoore.compress.generate.run import generate
     from postmoore.compress.packed import select
     from postmoore.compress.packed.api import pack as pack_array
+    from postmoore.compress.synthetic.params import GenerateParams
+    from postmoore.compress.synthetic.patterns import generate
 
     values, speeds = generate(GenerateParams(shape=(128, 128, 128), frequency=2, octaves=6), seed=0), {}
     for chain in select.LOSSY + select.EXACT:
         seconds = time_repeatedly(partial(pack_array, values, abs_tol=0.1, codec=chain), budget_s=0.5)
         speeds[chain] = float(f"{values.nbytes / statistics.median(seconds):.2g}")
-    output = output or select.own_speeds_file()
+    output = output or select.calibrated_speeds_file()
     output.parent.mkdir(parents=True, exist_ok=True)
     write_text(
         output,

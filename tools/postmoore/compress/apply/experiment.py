@@ -1,20 +1,17 @@
-"""compress.apply: its parameters, metrics and section."""
+"""compress.apply: its parameters and metrics."""
 
 import re
-from collections.abc import Iterator
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from postmoore.compress.archive.plan import Chunks, Format
+from postmoore.compress.apply.section import section
+from postmoore.compress.archive.plan import PACKAGES, Chunks, Format
 from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.science.criteria import BAKER, TEST_METRICS, share_metric
-from postmoore.core.blocks import Block, Finding, Section, Table, Value, varying
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Planning, Reporting
 from postmoore.core.models import NAME, InputFile, OutputPath, Params
-from postmoore.core.records import WARNING, Metric
-
-PACKAGES = ("numpy", "netCDF4", "h5py", "hdf5plugin", "numcodecs", "zarr")
+from postmoore.core.records import Metric
 
 
 def _shard(text: str) -> str:
@@ -45,20 +42,6 @@ class ApplyParams(ReadOptions, _Subject):
     pass
 
 
-def section(results: Section) -> Iterator[Block]:
-    totals = [record for record in results.records if "written_bytes" in record.metrics]
-    others = [record for record in results.records if "written_bytes" not in record.metrics]
-    for record in totals[:3]:
-        shard = f", shard {record.params['shard']}," if "shard" in record.params else ""
-        sizes = (Value(record, "disk_bytes"), " to ", Value(record, "written_bytes"))
-        yield Finding(f"{record.params['file']}{shard} went from ", *sizes, ", and was read back and verified.")
-    names = [name for name in varying(results.records) if name != "variable"]
-    sizes_shown = ["files", "files_kept", "disk_bytes", "written_bytes", "saving_percent", WARNING, "note"]
-    yield Table.of("What was written", totals, ["file", *names, "output", *sizes_shown])
-    shown = ["variable", "codec", "setting", "files", "max_abs_error", "steps_passed_percent", WARNING]
-    yield Table.of("The variables that a loss was planned for", others, [*names, *shown])
-
-
 _METHOD = (
     "Each file is written beside its place and read back. Its groups, dimensions and attributes, and every value "
     "of a lossless variable, must equal the source's. Every value of a lossy one must keep its bound, and the "
@@ -82,11 +65,7 @@ EXPERIMENT = Experiment(
     planning=Planning(check="postmoore.compress.apply.run:check", shares_output=("shard",)),
     needs=Needs(packages=PACKAGES),
     comparing=Comparing(headline=("saving_percent",), coordinates=("variable",)),
-    reporting=Reporting(
-        section=section,
-        method=_METHOD,
-        citations=(BAKER,),
-    ),
+    reporting=Reporting(section=section, method=_METHOD, citations=(BAKER,)),
     cli=CommandLine(
         argument="file",
         columns=(

@@ -41,7 +41,7 @@ def apply_file(source: Path, output: Path, plan: Plan, options: ReadOptions) -> 
 
     def write(path: Path) -> dict[str, Any]:
         with open_fields(source, options) as fields:
-            layout = {name: _suited(own) for name, own in lay_out(fields, plan, kind).items()}
+            layout = {name: _suited(planned) for name, planned in lay_out(fields, plan, kind).items()}
             found = _write_until_sound(Copy(source, source_kind, fields, kind, layout), path, plan)
         copy_mode(source, path)
         # A copy of NetCDF or HDF5 has even what their readers leave out.
@@ -75,12 +75,16 @@ def _write_until_sound(copy: Copy, path: Path, plan: Plan) -> dict[str, Any]:
 
 
 def _described(stored: Stored, found: Checked | None) -> dict[str, Any]:
-    own: dict[str, Any] = {"codec": stored.entry.chain, "setting": stored.entry.setting, "chunks": list(stored.chunks)}
+    receipt: dict[str, Any] = {
+        "codec": stored.entry.chain,
+        "setting": stored.entry.setting,
+        "chunks": list(stored.chunks),
+    }
     if found:
         figures = {"max_abs_error": found.max_abs_error} | found.verdicts.metrics()
-        own |= {key: figures[key] for key in ("max_abs_error", "steps", "steps_passed_percent") if key in figures}
+        receipt |= {key: figures[key] for key in ("max_abs_error", "steps", "steps_passed_percent") if key in figures}
     note = "; ".join(filter(None, [stored.note, *(stored.field.doubts if stored.entry.is_lossy else ())]))
-    return own | ({"note": note} if note else {})
+    return receipt | ({"note": note} if note else {})
 
 
 def _suited(stored: Stored) -> Stored:

@@ -149,15 +149,19 @@ def _variable_rows(receipts: list[Receipt]) -> Iterator[Result]:
     """A row for each way in which a variable with a planned loss was stored."""
     rows: dict[tuple[str, str, str, str], list[dict[str, Any]]] = {}
     for receipt in receipts:
-        for name, own in receipt["variables"].items():
-            if "max_abs_error" in own or "note" in own:
-                rows.setdefault((name, own["codec"], own["setting"], own.get("note", "")), []).append(own)
+        for name, of_file in receipt["variables"].items():
+            if "max_abs_error" in of_file or "note" in of_file:
+                rows.setdefault((name, of_file["codec"], of_file["setting"], of_file.get("note", "")), []).append(
+                    of_file
+                )
     ways = Counter[str]()
     for (name, codec, setting, note), files in sorted(rows.items()):
         metrics: dict[str, float] = {"files": len(files)}
-        metrics |= {"max_abs_error": max(own["max_abs_error"] for own in files)} if "max_abs_error" in files[0] else {}
-        if steps := sum(own.get("steps", 0) for own in files):
-            passed = sum(own.get("steps", 0) * own.get("steps_passed_percent", 0) for own in files)
+        metrics |= (
+            {"max_abs_error": max(of_file["max_abs_error"] for of_file in files)} if "max_abs_error" in files[0] else {}
+        )
+        if steps := sum(of_file.get("steps", 0) for of_file in files):
+            passed = sum(of_file.get("steps", 0) * of_file.get("steps_passed_percent", 0) for of_file in files)
             metrics["steps_passed_percent"] = passed / steps
         ways[name] += 1
         row = {"variable": f"{name} ({ways[name]})" if ways[name] > 1 else name}

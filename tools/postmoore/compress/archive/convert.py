@@ -20,13 +20,13 @@ def _refuse(source: Path, what: str, kind: str) -> InputError:
 
 def netcdf_attribute(value: Any) -> Any:
     """Truth values become bytes, and what is nested becomes JSON text."""
-    own = plain(value)
-    items = own if isinstance(own, list) else [own]
+    as_json = plain(value)
+    items = as_json if isinstance(as_json, list) else [as_json]
     if items and all(isinstance(item, bool) for item in items):
-        return np.asarray(own, np.int8)
+        return np.asarray(as_json, np.int8)
     if items and all(isinstance(item, int | float) for item in items):
         return np.asarray(value, np.asarray(value).dtype.newbyteorder("="))
-    return own if items and all(isinstance(item, str) for item in items) else json.dumps(own, default=str)
+    return as_json if items and all(isinstance(item, str) for item in items) else json.dumps(as_json, default=str)
 
 
 def write_netcdf(outline: Outline, empty: Mapping[str, Mapping[str, Any]], source: Path, path: Path) -> None:
@@ -50,7 +50,7 @@ def _fits_netcdf(item: Variable) -> bool:
 
 
 def _netcdf_variable(root: Any, name: str, item: Variable, attributes: dict[str, Any], storage: Any) -> None:
-    above, _, own = name.rpartition("/")
+    above, _, leaf = name.rpartition("/")
     group = root[above] if above else root
     for dimension, length in zip(item.dimensions, item.shape, strict=True):
         if dimension not in group.dimensions:
@@ -60,7 +60,7 @@ def _netcdf_variable(root: Any, name: str, item: Variable, attributes: dict[str,
     is_text = item.dtype.kind in "OS" and item.dtype != _CHAR
     dtype = str if is_text else item.dtype.newbyteorder("=")
     fill = attributes.pop("_FillValue", None)
-    variable = group.createVariable(own, dtype, item.dimensions, fill_value=fill, **(storage or {}))
+    variable = group.createVariable(leaf, dtype, item.dimensions, fill_value=fill, **(storage or {}))
     variable.setncatts(attributes)
     variable.set_auto_maskandscale(False)
     if storage is None and all(item.shape):

@@ -32,7 +32,7 @@ def netcdf_options(entry: Entry, chunks: tuple[int, ...]) -> dict[str, Any]:
 
 def hdf5_options(entry: Entry, chunks: tuple[int, ...]) -> dict[str, Any]:
     bound = entry.abs_tol or 0.0
-    own: Any = {
+    of_codec: Any = {
         "deflate": lambda: {"compression": "gzip", "compression_opts": _level(entry)},
         "zstd": lambda: hdf5plugin.Zstd(_level(entry)),
         "bzip2": lambda: hdf5plugin.BZip2(_level(entry)),
@@ -41,7 +41,7 @@ def hdf5_options(entry: Entry, chunks: tuple[int, ...]) -> dict[str, Any]:
         "sperr": lambda: hdf5plugin.Sperr(absolute=_SPERR_MARGIN * bound, swap=True),
     }[entry.codec]()
     # Chunks at the edge are padded with the fill value, and a huge one would ruin its neighbours.
-    return {"chunks": chunks, **own} | ({"shuffle": entry.shuffle} if entry.codec in LEVELS else {"fillvalue": 0})
+    return {"chunks": chunks, **of_codec} | ({"shuffle": entry.shuffle} if entry.codec in LEVELS else {"fillvalue": 0})
 
 
 def zarr_options(field: Field, entry: Entry, chunks: tuple[int, ...]) -> dict[str, Any]:

@@ -38,7 +38,7 @@ class Stored:
 def format_for(source_kind: str, asked: str | None, output: Path | None = None) -> str:
     """By the output's suffix, or as asked, or as the input is."""
     suffixes = {"netcdf": SUFFIXES["netcdf"], "hdf5": SUFFIXES["hdf5"], "zarr": (".zarr",)}
-    named = next((kind for kind, own in suffixes.items() if output and output.suffix.lower() in own), None)
+    named = next((kind for kind, endings in suffixes.items() if output and output.suffix.lower() in endings), None)
     return named or asked or (source_kind if source_kind in suffixes else "netcdf")
 
 

@@ -70,7 +70,7 @@ def read_tree(root: Path) -> Tree:
         elif not is_tree(path):
             tree.files.append(name)
         else:
-            for entry in (path / own for own in sorted(os.listdir(path))):  # noqa: PTH208 (names sort faster)
+            for entry in (path / child for child in sorted(os.listdir(path))):  # noqa: PTH208 (names sort faster)
                 if entry.name.startswith("."):
                     tree.ledger.leave_out(shown(entry.relative_to(root)), "hidden")
                 elif entry.is_symlink():

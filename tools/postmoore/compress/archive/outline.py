@@ -60,11 +60,11 @@ def open_outline(kind: str, path: Path, fields: Mapping[str, Field]) -> Iterator
             f"'{nested}' cannot be a variable's name, as '/' separates groups", file=path, fix="Rename it."
         )
     else:
-        own = {
+        variables = {
             path_of(f.name): Variable(dict(f.attributes), _named(f.dimensions, f.shape), f.shape, f.raw_dtype, _Of(f))
             for f in fields.values()
         }
-        yield {"/": Group({}), **own}
+        yield {"/": Group({}), **variables}
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def _named(names: Any, shape: tuple[int, ...]) -> tuple[str, ...]:
 
 
 def _netcdf(group: Any) -> Iterator[tuple[str, Group | Variable]]:
-    dimensions = {name: (len(own), own.isunlimited()) for name, own in group.dimensions.items()}
+    dimensions = {name: (len(axis), axis.isunlimited()) for name, axis in group.dimensions.items()}
     yield group.path, Group(attributes_of(group), dimensions)
     for name, each in group.variables.items():
         is_portable = isinstance(each.datatype, np.dtype) or each.dtype is str
@@ -134,10 +134,13 @@ def _zarr(path: Path) -> Iterator[tuple[str, Group | Variable]]:
         if not isinstance(item, zarr.Array):
             yield path_of(name), Group(dict(item.attrs))
             continue
-        own = field_of_array(name, item, path)
+        variable = field_of_array(name, item, path)
         dtype = np.dtype(object) if item.dtype.kind in "OTU" else item.dtype
-        names = _named(own.dimensions, own.shape)
-        yield path_of(name), Variable(dict(own.attributes), names, own.shape, dtype, item, dtype.kind in "fiuOS")
+        names = _named(variable.dimensions, variable.shape)
+        yield (
+            path_of(name),
+            Variable(dict(variable.attributes), names, variable.shape, dtype, item, dtype.kind in "fiuOS"),
+        )
 
 
 def plain(value: Any) -> Any:

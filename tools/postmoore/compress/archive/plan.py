@@ -126,9 +126,9 @@ class Plan(Thresholds):
 
     def key_for(self, name: str) -> str | None:
         """Its own line, or else the first pattern that fits."""
-        own = (key for key in (name.lstrip("/"), "/" + name.lstrip("/")) if key in self.variables)
+        literal = (key for key in (name.lstrip("/"), "/" + name.lstrip("/")) if key in self.variables)
         fitting = (key for key in self.variables if _is_pattern(key) and fnmatchcase(name.lstrip("/"), key.lstrip("/")))
-        return next(own, None) or next(fitting, None)
+        return next(literal, None) or next(fitting, None)
 
 
 def read_plan(path: Path) -> Plan:
@@ -178,3 +178,7 @@ def plan_text(plan: Plan, remarks: dict[str, str]) -> str:
         keys = {"codec": entry.codec} | entry.model_dump(mode="json", exclude_defaults=True)
         lines.append(f"  {_flow(name)}: {_flow(keys)}" + (f"  # {remarks[name]}" if name in remarks else ""))
     return "\n".join(lines) + "\n"
+
+
+# What reads and writes an archive.
+PACKAGES = ("numpy", "netCDF4", "h5py", "hdf5plugin", "numcodecs", "zarr")

@@ -92,7 +92,7 @@ def _check_lossy(copy: Copy, stored: Stored, back: Field, plan: Plan) -> Checked
 
 def _is_same(first: Any, second: Any) -> bool:
     """NaN equals NaN, and a list of one its item, as formats differ in that."""
-    first, second = (own[0] if isinstance(own, list) and len(own) == 1 else own for own in (first, second))
+    first, second = (value[0] if isinstance(value, list) and len(value) == 1 else value for value in (first, second))
     if isinstance(first, list) and isinstance(second, list):
         return len(first) == len(second) and all(map(_is_same, first, second))
     return bool(first == second or (first != first and second != second) or repr(first) == repr(second))

@@ -85,10 +85,10 @@ def write_frame(copy: Copy, path: Path, for_values: bool = True) -> None:
     """All but the values of the layout's variables. Where only its size is wanted, those are not even read."""
     kind, layout = copy.written_kind, copy.layout
     options = {
-        name: filters.zarr_options(own.field, own.entry, own.chunks)
+        name: filters.zarr_options(stored.field, stored.entry, stored.chunks)
         if kind == "zarr"
-        else (filters.hdf5_options if kind == "hdf5" else filters.netcdf_options)(own.entry, own.chunks)
-        for name, own in layout.items()
+        else (filters.hdf5_options if kind == "hdf5" else filters.netcdf_options)(stored.entry, stored.chunks)
+        for name, stored in layout.items()
     }
     with open_outline(copy.source_kind, copy.source, copy.fields) as outline:
         added, containers = _additions(copy, set(outline))
@@ -100,7 +100,7 @@ def write_frame(copy: Copy, path: Path, for_values: bool = True) -> None:
             for field in copy.fields.values() if kind == "zarr" and for_values else ():
                 outline[path_of(field.name)].attributes.update(_default_fill(field))
             write = convert.write_zarr if kind == "zarr" else convert.write_netcdf
-            write(outline, {path_of(name): own for name, own in options.items()}, copy.source, path)
+            write(outline, {path_of(name): storage for name, storage in options.items()}, copy.source, path)
         else:
             write_skeleton(kind, copy.source, copy.fields, layout, path, options)
             _annotate(kind, path, added, containers)
@@ -128,8 +128,8 @@ def _annotate(kind: str, path: Path, added: Mapping[str, Any], containers: Mappi
 
 def dataset_of(file: Any, name: str) -> Any:
     """NetCDF renames a variable that has the name of a dimension without being its coordinate."""
-    above, _, own = path_of(name).rpartition("/")
-    return file.get(f"{above}/_nc4_non_coord_{own}") or file[name]
+    above, _, leaf = path_of(name).rpartition("/")
+    return file.get(f"{above}/_nc4_non_coord_{leaf}") or file[name]
 
 
 def _set_filters(copy: Copy, path: Path) -> None:
@@ -146,13 +146,13 @@ def _set_filters(copy: Copy, path: Path) -> None:
             for key in (key for key in old.attrs if key != "DIMENSION_LIST"):
                 new.attrs.create(key, old.attrs[key], dtype=old.attrs.get_id(key).dtype)
             scales = [list(axis.values()) for axis in old.dims]
-            for axis, own in zip(old.dims, scales, strict=True):
-                for scale in own:
+            for axis, of_axis in zip(old.dims, scales, strict=True):
+                for scale in of_axis:
                     axis.detach_scale(scale)
             del file[place]
             file[place] = new
-            for axis, own in zip(file[place].dims, scales, strict=True):
-                for scale in own:
+            for axis, of_axis in zip(file[place].dims, scales, strict=True):
+                for scale in of_axis:
                     axis.attach_scale(scale)
         # NetCDF lists variables in the order in which their links were made.
         for group, names in orders.items():
@@ -182,7 +182,9 @@ def write_values(copy: Copy, path: Path) -> None:
 
 
 def _restate_ranges(copy: Copy, path: Path) -> None:
-    stated = [own.field for own in copy.layout.values() if own.entry.is_lossy and ACTUAL_RANGE in own.field.attributes]
+    stated = [
+        each.field for each in copy.layout.values() if each.entry.is_lossy and ACTUAL_RANGE in each.field.attributes
+    ]
     restate_ranges(copy.written_kind, path, (field for field in stated if field.name not in copy.plugged))
     for field in (field for field in stated if field.name in copy.plugged):
         with h5py.File(path, "r+") as file:

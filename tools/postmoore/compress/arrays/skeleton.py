@@ -114,7 +114,7 @@ def _copy_attributes(old: Any, new: Any) -> None:
     """By the C library: Python's would swap the types char and string, and lose text that is not UTF-8."""
     library, is_variable = _netcdf_library(), isinstance(old, netCDF4.Variable)
     group = new.group() if is_variable else new
-    places = [(own._grpid, own._varid if is_variable else -1) for own in (old, new)]
+    places = [(owner._grpid, owner._varid if is_variable else -1) for owner in (old, new)]
     names = [name for name in old.ncattrs() if not (is_variable and name == "_FillValue")]
     if is_classic := bool(names) and group.data_model != "NETCDF4":
         library.nc_redef(group._grpid)
@@ -137,12 +137,12 @@ def _copy_netcdf_group(
     copies = {}
     for name, variable in old.variables.items():
         filters, chunks = variable.filters() or {}, variable.chunking()
-        is_own_type = not isinstance(variable.datatype, np.dtype) and variable.dtype is not str
+        is_user_defined = not isinstance(variable.datatype, np.dtype) and variable.dtype is not str
         layout = {key: filters[key] for key in ("zlib", "complevel", "shuffle", "fletcher32") if key in filters}
         layout |= {"chunksizes": chunks if isinstance(chunks, list) else None}
         copies[name] = new.createVariable(
             name,
-            types[variable.datatype.name] if is_own_type else variable.dtype,
+            types[variable.datatype.name] if is_user_defined else variable.dtype,
             variable.dimensions,
             fill_value=variable.__dict__.get("_FillValue"),
             endian=variable.endian(),

@@ -9,7 +9,7 @@ from typing import Any
 from postmoore.compress.arrays.quality import LIMITS
 from postmoore.compress.breakeven.experiment import BreakEvenParams
 from postmoore.compress.breakeven.model import Route, fewest_threads, threaded
-from postmoore.compress.eval.section import AS_STATED, quality_text
+from postmoore.compress.codecs.legend import AS_STATED, quality_text
 from postmoore.core.blocks import grouped
 from postmoore.core.context import Context
 from postmoore.core.errors import InputError
@@ -37,17 +37,26 @@ def _measured(path: Path) -> Iterator[_Codec]:
     if not records:
         raise InputError("holds no result of compress.eval", file=path)
     subjects = len(grouped(records, ["file", "variable"]))
-    for own in grouped(records, ["target", "codec", *LIMITS]):
-        sizes = [record.metrics["original_bytes"] for record in own]
+    for of_setting in grouped(records, ["target", "codec", *LIMITS]):
+        sizes = [record.metrics["original_bytes"] for record in of_setting]
         speeds = {
-            way: sum(sizes) / sum(size / r.metrics[f"{way}_bytes_per_s"] for size, r in zip(sizes, own, strict=True))
+            way: sum(sizes)
+            / sum(size / r.metrics[f"{way}_bytes_per_s"] for size, r in zip(sizes, of_setting, strict=True))
             for way in ("compress", "decompress")
         }
-        doubts = ["it broke its bound, or damaged special values"] * any(WARNING in record.labels for record in own)
-        if (covered := len(grouped(own, ["file", "variable"]))) < subjects:
+        doubts = ["it broke its bound, or damaged special values"] * any(
+            WARNING in record.labels for record in of_setting
+        )
+        if (covered := len(grouped(of_setting, ["file", "variable"]))) < subjects:
             doubts.append(f"it ran on {covered} of the {subjects} variables")
-        row = {"codec": own[0].params["codec"], "quality": quality_text(own[0]), "measured_on": own[0].target}
-        yield _Codec(row, sum(r.metrics["compressed_bytes"] for r in own) / sum(sizes), speeds, "; ".join(doubts))
+        row = {
+            "codec": of_setting[0].params["codec"],
+            "quality": quality_text(of_setting[0]),
+            "measured_on": of_setting[0].target,
+        }
+        yield _Codec(
+            row, sum(r.metrics["compressed_bytes"] for r in of_setting) / sum(sizes), speeds, "; ".join(doubts)
+        )
 
 
 def run(params: BreakEvenParams, context: Context) -> Iterator[Result]:
@@ -70,11 +79,14 @@ def run(params: BreakEvenParams, context: Context) -> Iterator[Result]:
             if work not in codec.speeds:
                 continue
             speed = min(threaded(codec.speeds[work], threads, params.thread_efficiency), route.memcpy)
-            plain_s, own_s = route.plain_s(params.size, nodes), route.compressed_s(params.size, nodes, fraction, speed)
+            plain_s, compressed_s = (
+                route.plain_s(params.size, nodes),
+                route.compressed_s(params.size, nodes, fraction, speed),
+            )
             needed, from_nodes = route.break_even(nodes, fraction), route.fewest_nodes(fraction, speed)
             from_threads = needed and fewest_threads(needed, codec.speeds[work], params.thread_efficiency)
-            metrics |= {f"{work}_bytes_per_s": speed, f"plain_{way}_s": plain_s, f"{way}_s": own_s}
-            metrics |= {f"{way}_speedup": plain_s / own_s, f"{way}_break_even_bytes_per_s": needed}
+            metrics |= {f"{work}_bytes_per_s": speed, f"plain_{way}_s": plain_s, f"{way}_s": compressed_s}
+            metrics |= {f"{way}_speedup": plain_s / compressed_s, f"{way}_break_even_bytes_per_s": needed}
             metrics |= {f"{way}_pays_from_nodes": from_nodes, f"{way}_pays_from_threads": from_threads}
             notes += [f"{way} pays on no number of nodes"] * (from_nodes is None)
         notes += ["without storage.memcpy_bandwidth, a plain copy counts as free"] * (not storage.memcpy_bandwidth)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from postmoore.compress.breakeven.model import Route
-from postmoore.compress.eval.section import codec_channels, codec_marks
+from postmoore.compress.codecs.legend import codec_channels, codec_marks
 from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, grouped, varying
 from postmoore.core.output import show
 from postmoore.core.records import WARNING, Record
@@ -18,19 +18,19 @@ def section(results: Section) -> Iterator[Block]:
     records = list(results.records)
     names = [name for name in varying(records) if name not in _OF_THE_CODEC]
     cases = grouped(records, names)[:_MOST_DRAWN]
-    for own in cases:
-        sound = [record for record in own if WARNING not in record.labels]
+    for of_case in cases:
+        sound = [record for record in of_case if WARNING not in record.labels]
         paying = [record for record in sound if record.labels["write_pays"]]
         if best := max(paying, key=lambda record: record.metrics["write_speedup"], default=None):
             which = best.params["codec"] + (f" at {best.params['quality']}" if "quality" in best.params else "")
             yield Finding(
-                f"On {_case(own[0])}, {len(paying)} of {len(sound)} settings make writing faster. ",
+                f"On {_case(of_case[0])}, {len(paying)} of {len(sound)} settings make writing faster. ",
                 f"With {which} it takes ",
                 *(Value(best, "write_s"), " instead of ", Value(best, "plain_write_s"), "."),
             )
         else:
-            yield Finding(f"On {_case(own[0])}, no setting that keeps its bound makes writing faster.")
-    yield from (_chart(own, results) for own in cases)
+            yield Finding(f"On {_case(of_case[0])}, no setting that keeps its bound makes writing faster.")
+    yield from (_chart(of_case, results) for of_case in cases)
     head = [*names, "codec", "quality", *(name for name in varying(records) if name == "measured_on")]
     for way, work in (("write", "compress"), ("read", "decompress")):
         shown = [
@@ -42,8 +42,8 @@ def section(results: Section) -> Iterator[Block]:
         ]
         shown += [f"{way}_speedup", f"{way}_pays_from_nodes", f"{way}_pays_from_threads", WARNING]
         note = "The nodes are for the threads of the row, and the threads for its nodes. The target may have fewer."
-        own = [record for record in records if f"{way}_s" in record.metrics]
-        yield Table.of(f"Time to {way}", own, [*head, *shown], note, folded=way == "read" or len(own) > 40)
+        timed = [record for record in records if f"{way}_s" in record.metrics]
+        yield Table.of(f"Time to {way}", timed, [*head, *shown], note, folded=way == "read" or len(timed) > 40)
     saved = ["compression_factor", "saving_percent", "saved_bytes", "effective_capacity_bytes", "note"]
     yield Table.of("Storage saved", records, [*head, *saved], folded=True)
 

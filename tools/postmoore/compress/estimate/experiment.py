@@ -1,9 +1,9 @@
 """compress.estimate: its parameters."""
 
-from postmoore.compress.apply.experiment import PACKAGES
+from postmoore.compress.archive.plan import PACKAGES
 from postmoore.compress.arrays.source import ReadOptions
-from postmoore.compress.recommend.experiment import FORECAST_METHOD, TOTAL_METRICS, Sampling
-from postmoore.compress.recommend.section import savings
+from postmoore.compress.estimate.section import section
+from postmoore.compress.forecast.params import FORECAST_METHOD, TOTAL_METRICS, Sampling
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Planning, Reporting
 from postmoore.core.models import InputFile
 
@@ -20,14 +20,14 @@ class EstimateParams(ReadOptions, _Subject):
 EXPERIMENT = Experiment(
     title="What a plan would save on an archive, from a sample, with a confidence interval",
     params=EstimateParams,
-    run="postmoore.compress.recommend.run:estimate",
+    run="postmoore.compress.estimate.run:run",
     origin="modelled",
     metrics=TOTAL_METRICS,
-    planning=Planning(check="postmoore.compress.recommend.run:check"),
+    planning=Planning(check="postmoore.compress.estimate.run:check"),
     needs=Needs(packages=(*PACKAGES, "scipy")),
     comparing=Comparing(headline=("disk_factor",)),
     reporting=Reporting(
-        section=savings,
+        section=section,
         method=FORECAST_METHOD + " The plan's tests are not run, so a variable that fails them will take more.",
     ),
     cli=CommandLine(

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
-from postmoore.compress import codecs
 from postmoore.compress.arrays.quality import LIMITS
+from postmoore.compress.codecs.legend import codec_channels, codec_marks, family_of, is_sound, quality_text
 from postmoore.compress.science.criteria import ANALYSIS_METRICS, TEST_METRICS, TESTS, Thresholds
 from postmoore.compress.science.grid import cell, grid
 from postmoore.core.blocks import Block, Cell, Chart, Finding, Section, Table, Value, grouped, varying
@@ -16,12 +16,6 @@ from postmoore.core.records import WARNING, Record
 _MOST_DRAWN = 6
 _CUT_CODECS = 2
 
-# The codec of a break-even whose factor and speed were given.
-AS_STATED = "as stated"
-
-# Okabe and Ito's colours for the lossy codecs, and Paul Tol's muted ones for the rest.
-_COLOURS = ["#000000", "#d55e00", "#cc79a7", "#56b4e9", "#0072b2", "#e69f00", "#009e73", "#882255"]
-_COLOURS += ["#999933", "#888888", "#332288", "#44aa99", "#aa4499", "#117733"]
 
 _SUBJECT = ("file", "variable", "shape", "dtype", "byte_order", "order", "fill")
 _ASKED = (*LIMITS, *Thresholds.model_fields)
@@ -50,17 +44,21 @@ def section(results: Section) -> Iterator[Block]:
     subjects = grouped(records, _SUBJECT)
     yield from _warnings(records)
     yield _best_table(subjects, several_targets=len({record.target for record in records}) > 1)
-    tested = [own[0] for own in grouped((r for r in records if "steps" in r.metrics), [*_SUBJECT, "codec", *_ASKED])]
+    tested = [
+        repeats[0] for repeats in grouped((r for r in records if "steps" in r.metrics), [*_SUBJECT, "codec", *_ASKED])
+    ]
     if tested:
         yield _verdicts(tested)
-    for own in subjects[:_MOST_DRAWN]:
-        yield from _rate_distortion(own)
-        yield _speed_against_size(own)
-        yield from _cuts(own, results)
+    for of_subject in subjects[:_MOST_DRAWN]:
+        yield from _rate_distortion(of_subject)
+        yield _speed_against_size(of_subject)
+        yield from _cuts(of_subject, results)
     if len(subjects) > _MOST_DRAWN:
         yield Finding(f"Charts are drawn for the first {_MOST_DRAWN} variables. The tables have all of them.")
     about = ["file", "variable", "shape", "dtype", "stored_dtype", "units", "original_bytes", "valid_points"]
-    yield Table.of("The data", [own[0] for own in subjects], [*about, "special_values", "value_min", "value_max"])
+    yield Table.of(
+        "The data", [of_subject[0] for of_subject in subjects], [*about, "special_values", "value_min", "value_max"]
+    )
     columns = [*varying(records), "codec", *_DETAILS, "settings", "note", WARNING]
     yield Table.of("Every result", records, columns, folded=True)
     if tested:
@@ -89,33 +87,17 @@ def _name(record: Record) -> str:
     return f"{record.params['variable']} ({PurePath(record.params['file']).name})"
 
 
-def stated_limits(record: Record) -> dict[str, Any]:
-    return {name: record.params[name] for name in LIMITS if record.params.get(name, False) is not False}
-
-
-def quality_text(record: Record) -> str:
-    stated = stated_limits(record).items()
-    unstated = "the codec's own bound" if codecs.planes_kept(record.params["codec"]) else "lossless"
-    return (
-        ", ".join(name if value is True else f"{name} {show(value, digits=10)}" for name, value in stated) or unstated
-    )
-
-
-def _is_sound(record: Record) -> bool:
-    return WARNING not in record.labels
-
-
 def _warnings(records: list[Record]) -> Iterator[Finding]:
-    for own in grouped(records, ["codec"]):
+    for of_codec in grouped(records, ["codec"]):
         for metric, deed, unit in (
             ("bound_violations", "broke its bound", " points"),
             ("damaged_special_values", "changed fill values, NaN or infinities", " of them"),
         ):
-            if guilty := [record for record in own if record.metrics[metric]]:
+            if guilty := [record for record in of_codec if record.metrics[metric]]:
                 worst = max(guilty, key=lambda record: record.metrics[metric])
                 where = f", the worst at {worst.labels['worst_point']}" if metric == "bound_violations" else ""
                 yield Finding(
-                    f"{worst.params['codec']} {deed} in {len(guilty)} of {len(own)} runs. ",
+                    f"{worst.params['codec']} {deed} in {len(guilty)} of {len(of_codec)} runs. ",
                     f"On {_name(worst)} at {quality_text(worst)}: ",
                     Value(worst, metric),
                     f"{unit}{where}.",
@@ -126,47 +108,23 @@ def _warnings(records: list[Record]) -> Iterator[Finding]:
 def _best_table(subjects: list[list[Record]], several_targets: bool) -> Table:
     shown = ["codec", "compression_factor", "compress_bytes_per_s", "decompress_bytes_per_s", "max_abs_error"]
     rows: list[list[Cell]] = []
-    for own in subjects:
-        for rivals in grouped(own, [*LIMITS, "target"]):
-            first, sound = rivals[0], [record for record in rivals if _is_sound(record)]
+    for of_subject in subjects:
+        for rivals in grouped(of_subject, [*LIMITS, "target"]):
+            first, sound = rivals[0], [record for record in rivals if is_sound(record)]
             head: list[Cell] = [_name(first), quality_text(first), *([first.target] if several_targets else [])]
             # auto only ties with the codec that it picks, and that one's name says more.
-            best = max(sound, key=lambda r: (r.metrics["compression_factor"], _family(r) != "auto"), default=None)
+            best = max(sound, key=lambda r: (r.metrics["compression_factor"], family_of(r) != "auto"), default=None)
             if best:  # of its repeats, the one in the middle
                 repeats = [record for record in sound if record.params == best.params]
                 best = sorted(repeats, key=lambda record: record.metrics["compress_bytes_per_s"])[len(repeats) // 2]
             cells: list[Cell] = [Value(best, name) for name in shown] if best else ["none", *[None] * (len(shown) - 1)]
-            unsound = dict.fromkeys(record.params["codec"] for record in rivals if not _is_sound(record))
+            unsound = dict.fromkeys(record.params["codec"] for record in rivals if not is_sound(record))
             rows.append([*head, *cells, ", ".join(unsound), Value(best, "note") if best else None])
     headings = ["Variable", "Quality", *(["target"] if several_targets else []), *shown, "Ruled out", "note"]
     if not any(isinstance(row[-1], Value) and row[-1].record.get("note") for row in rows):
         headings, rows = headings[:-1], [row[:-1] for row in rows]
     note = "A codec is ruled out where it broke the bound or damaged special values."
     return Table("The smallest output that keeps the quality", headings, rows, note)
-
-
-def _family(record: Record) -> str:
-    """A codec keeps its colour under the guarantee."""
-    return str(record.params["codec"]).removesuffix(codecs.GUARANTEED)
-
-
-def codec_marks(record: Record, unsound: str = "broken") -> dict[str, str]:
-    """The fields that `codec_channels` draws."""
-    is_as_it_comes = record.params["codec"] in (*codecs.OUTSIDE_LOSSY, *codecs.LOSSLESS, *codecs.PLANES, AS_STATED)
-    check = unsound if not _is_sound(record) else "kept" if is_as_it_comes else "guaranteed"
-    return {"codec": _family(record), "check": check}
-
-
-def codec_channels(records: list[Record], unsound: str = "broken") -> dict[str, Any]:
-    """A fixed domain gives each codec the same colour in every chart."""
-    present = list(dict.fromkeys(_family(record) for record in records))
-    colours = {"domain": list(dict.fromkeys([*codecs.NAMES, *present])), "range": _COLOURS}
-    marks = {"domain": ["kept", "guaranteed", unsound], "range": ["circle", "diamond", "M-1,-1L1,1M-1,1L1,-1"]}
-    checks = [check for check in marks["domain"] if any(codec_marks(r, unsound)["check"] == check for r in records)]
-    return {
-        "color": {"field": "codec", "scale": colours, "legend": {"values": present}},
-        "shape": {"field": "check", "scale": marks, "legend": {"title": "Quality", "values": checks}},
-    }
 
 
 def _rows(records: list[Record], metrics: tuple[str, ...]) -> list[dict[str, Any]]:
@@ -197,7 +155,7 @@ def _points(records: list[Record], metrics: tuple[str, ...]) -> dict[str, Any]:
 
 def _rate_distortion(records: list[Record]) -> Iterator[Chart]:
     # Size and error do not depend on the target or the repeat.
-    lossy = [own[0] for own in grouped((r for r in records if "psnr_db" in r.metrics), ["codec", *LIMITS])]
+    lossy = [repeats[0] for repeats in grouped((r for r in records if "psnr_db" in r.metrics), ["codec", *LIMITS])]
     if not lossy:
         return
     metrics = ("bits_per_value", "psnr_db")
@@ -264,8 +222,8 @@ def _cuts(records: list[Record], results: Section) -> Iterator[Chart]:
         return Chart(title, spec, [record], rows, cut.place)
 
     ranked = sorted((r for r in records if "cut" in r.artifacts), key=lambda r: -r.metrics["compression_factor"])
-    best = {_family(record): record for record in reversed(ranked) if _family(record) != "auto"}
-    chosen = [record for record in ranked if best.get(_family(record)) is record][:_CUT_CODECS] or ranked[:1]
+    best = {family_of(record): record for record in reversed(ranked) if family_of(record) != "auto"}
+    chosen = [record for record in ranked if best.get(family_of(record)) is record][:_CUT_CODECS] or ranked[:1]
     cuts = [(record, load_cut(data)) for record in chosen if (data := results.artifact(record, "cut"))]
     for number, (record, cut) in enumerate(cuts):
         units = f" ({record.labels['units']})" if "units" in record.labels else ""

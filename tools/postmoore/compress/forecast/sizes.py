@@ -11,7 +11,17 @@ import numpy as np
 
 from postmoore.compress.archive.filters import encode
 from postmoore.compress.archive.layout import Stored, format_for, lay_out
-from postmoore.compress.archive.listing import BLOCK_BYTES, MANY_FILES, disk_bytes, in_blocks, room_taken, shown
+from postmoore.compress.archive.listing import (
+    BLOCK_BYTES,
+    MANY_FILES,
+    disk_bytes,
+    in_blocks,
+    is_tree,
+    read_tree,
+    room_taken,
+    shown,
+    some_of,
+)
 from postmoore.compress.archive.plan import Plan
 from postmoore.compress.archive.rounding import rounder
 from postmoore.compress.archive.write import Copy, write_frame
@@ -20,7 +30,8 @@ from postmoore.compress.arrays.source import ReadOptions
 from postmoore.compress.codecs.contract import Unsupported
 from postmoore.compress.readers import detect_format, open_fields
 from postmoore.core.errors import DamagedInput, RunError
-from postmoore.core.records import WARNING, Result
+from postmoore.core.output import show
+from postmoore.core.records import LEFT_OUT, WARNING, Result
 from postmoore.core.statistics import CONFIDENCE
 
 _FEWEST_DRAWS = 10
@@ -97,19 +108,19 @@ def _drawn_chunk(layout: list[Stored], place: float) -> tuple[Stored, Array]:
     ends = np.cumsum([stored.field.stored_bytes for stored in layout])
     number = int(np.searchsorted(ends, place * ends[-1], side="right"))
     stored = layout[number]
-    own, steps = stored.field, stored.chunks
+    variable, steps = stored.field, stored.chunks
     point = np.unravel_index(
-        (int(place * ends[-1]) - ends[number] + own.stored_bytes) // own.stored_dtype.itemsize, own.shape
+        (int(place * ends[-1]) - ends[number] + variable.stored_bytes) // variable.stored_dtype.itemsize, variable.shape
     )
     starts = [int(at) // step * step for at, step in zip(point, steps, strict=True)]
-    index = tuple(slice(at, min(at + step, n)) for at, step, n in zip(starts, steps, own.shape, strict=True))
-    return stored, own.read_stored(index)
+    index = tuple(slice(at, min(at + step, n)) for at, step, n in zip(starts, steps, variable.shape, strict=True))
+    return stored, variable.read_stored(index)
 
 
 def _stored_bytes(files: Sequence[Path], options: ReadOptions) -> Iterator[int]:
     for path in files:
         with open_fields(path, options) as fields:
-            yield sum(own.stored_bytes for own in fields.values())
+            yield sum(variable.stored_bytes for variable in fields.values())
 
 
 def size_if_within(budget: int, files: Sequence[Path], options: ReadOptions) -> int | None:
@@ -152,13 +163,13 @@ def forecast(
                         stored, values = _drawn_chunk(layout, within)
                         read = values.nbytes
                         share = _size(stored, rounder(stored.field.holding(values), stored.entry)(values)) / read
-                    variables = [(own, share * own.field.stored_bytes) for own in layout]
+                    variables = [(planned, share * planned.field.stored_bytes) for planned in layout]
                     written.append(_room(frames[path, which], variables, kind, are_many))
         except DamagedInput:
             found.damaged.add(path)
             written = [sizes[number]] * len(plans)
-        for own, size_written in zip(found.fractions, written, strict=True):
-            own.append(size_written / sizes[number])
+        for of_plan, size_written in zip(found.fractions, written, strict=True):
+            of_plan.append(size_written / sizes[number])
         found.read_bytes, largest = found.read_bytes + read, max(largest, read)
     return found
 
@@ -198,3 +209,12 @@ def total_of(found: Forecast, notes: Sequence[str] = ()) -> Result:
             f"{len(found.damaged)} files drawn cannot be read, and count as they are: {shown(min(found.damaged))}"
         )
     return Result(origin="modelled", params={"variable": "(all)"}, metrics=metrics, labels=labels)
+
+
+def left_out_label(paths: Sequence[Path], of_files: list[str]) -> dict[str, str]:
+    summaries = [*(read_tree(path).ledger.summary() for path in paths if is_tree(path)), *of_files]
+    return {LEFT_OUT: shown(some_of(named))} if (named := list(filter(None, summaries))) else {}
+
+
+def over_budget(read: int, budget: int) -> list[str]:
+    return [f"{show(read, 'B')} were read, as the smallest useful sample passes the budget"] * (read > budget)

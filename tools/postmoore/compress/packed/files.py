@@ -153,7 +153,7 @@ def unpack_file(source: Path, path: Path, threads: int) -> None:
 def _unpack(reader: FrameReader, temporary: Path, path: Path, threads: int) -> None:
     first, suffix = reader.json(), path.suffix.lower()
     about = _About.model_validate(first)
-    named = next((name for name, own in (SUFFIXES | {"zarr": (".zarr",)}).items() if suffix in own), None)
+    named = next((name for name, endings in (SUFFIXES | {"zarr": (".zarr",)}).items() if suffix in endings), None)
     headers = (parse_header(reader.json() if "file" in first else first, reader) for _ in range(about.arrays))
     is_whole = about.parts is not None and named in (None, about.file)
     if about.parts is not None:
@@ -183,8 +183,8 @@ def _unpack(reader: FrameReader, temporary: Path, path: Path, threads: int) -> N
         header = next(headers)
         write_plain(temporary, header, read_chunks(reader, header, threads), named == "npy", about.file == "fortran")
     else:
-        own = {"netcdf": ".nc", "hdf5": ".h5", "zarr": ".zarr", "table": ".csv"}.get(about.file, ".npy")
-        raise InputError("cannot hold what was packed", file=path, fix=f"Give a name that ends in {own}.")
+        ending = {"netcdf": ".nc", "hdf5": ".h5", "zarr": ".zarr", "table": ".csv"}.get(about.file, ".npy")
+        raise InputError("cannot hold what was packed", file=path, fix=f"Give a name that ends in {ending}.")
 
 
 def _unless_scaled(header: Header, path: Path) -> Header:

@@ -50,8 +50,8 @@ def _on_grid(values: Array, quality: Quality, unwritten: Any) -> tuple[Array, fl
     step = 0.0 if bound is None or quality.is_pointwise else _step(bound, quality, values.dtype.kind != "f")
     if not (step or quality.is_pointwise):
         return values, 0.0
-    own = quality.model_copy(update={"abs_tol": bound, "range_tol": None, "keep_range": False})
-    promise, finish = promise_for(replace(field_of(values), implied_fills=fills), own)
+    bounded = quality.model_copy(update={"abs_tol": bound, "range_tol": None, "keep_range": False})
+    promise, finish = promise_for(replace(field_of(values), implied_fills=fills), bounded)
 
     def move(wide: Array, allowed: Array) -> Array:
         return np.rint(wide / step) * step + 0.0 if step else to_coarsest_grid(wide, allowed)

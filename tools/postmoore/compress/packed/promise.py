@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,33 +18,67 @@ _LARGEST_WHOLE = 2**52
 
 
 def promise_for(field: Field, quality: Quality) -> tuple[Promise, Finish]:
-    """Reads the field once if the limits depend on its range."""
-    dtype, is_whole = field.raw_dtype, field.raw_dtype.kind != "f"
+    """Reads the field once if the limits depend on its range. The terms follow from how its values are stored:
+
+    stored as        limits       zero is stored as   least bound   stays within
+    floats           as stated    0                   any above 0   -
+    integers         as stated    0                   1             its type
+    packed floats    one bound    -offset / scale     any above 0   -
+    packed integers  one bound    the same, rounded   1             its type
+
+    Below the least bound no value could change, so the promise is exactness. `keep_range` narrows the last column.
+    """
+    if quality.lossless or not quality.is_stated or field.raw_dtype == np.float16:
+        return _exact()
+    is_whole, valid = field.raw_dtype.kind != "f", field.stored_valid_range()
     fills = [float(value) for value in field.fill_values if np.isfinite(value)]
-    valid = field.stored_valid_range()
-    if quality.lossless or not quality.is_stated or dtype == np.float16:
-        return _exact()
-    low, high = 0.0, 0.0
-    if quality.range_tol or quality.keep_range or is_whole or field.is_packed:
-        scout = native.Guard(checks.Limits(), fills, valid, None, False)
-        slabs = (field.read_stored(index).reshape(-1) for index in field.slabs())
-        ranges = [found for slab in slabs if (found := scout.range(slab.astype(np.float64) if is_whole else slab))]
-        low, high = min((each[0] for each in ranges), default=0.0), max((each[1] for each in ranges), default=0.0)
-    if is_whole and max(map(abs, [low, high, *fills, *(end for end in valid if math.isfinite(end))])) > _LARGEST_WHOLE:
+    needs_range = quality.range_tol or quality.keep_range or is_whole or field.is_packed
+    low, high = _stored_range(field, fills) if needs_range else (0.0, 0.0)
+    if is_whole and max(map(abs, [low, high, *fills, *filter(math.isfinite, valid)])) > _LARGEST_WHOLE:
         return _exact()  # float64, in which the codecs work, does not hold them
-    absolute, limits, zero = quality.absolute_bound(low, high), limits_of(quality, low, high), 0.0
-    if field.is_packed:
-        absolute, zero = _stored_bound(field, quality), -float(field.offset) / (float(field.scale) or 1)
-        limits, zero = checks.Limits(absolute=absolute), round(zero) if is_whole else float(dtype.type(zero))
-    if absolute is not None and absolute < (1 if is_whole else 5e-324):
+
+    terms = _packed_terms(field, quality) if field.is_packed else _stated_terms(quality, low, high)
+    least_bound, room = (1, _room_in(field.raw_dtype)) if is_whole else (math.ulp(0), None)
+    if terms.absolute is not None and terms.absolute < least_bound:
         return _exact()
-    is_pointwise = quality.is_pointwise and not field.is_packed
-    if quality.keep_zeros or (is_pointwise and (quality.digits or quality.bits is not None or not quality.rel_finest)):
-        fills.append(zero)
-    bounds: Any = np.iinfo(dtype) if is_whole else None
-    fitting = (max(bounds.min, -_LARGEST_WHOLE), min(bounds.max, _LARGEST_WHOLE)) if bounds else None
-    finish = Finish((low, high) if quality.keep_range else fitting, is_whole)
-    return Promise(limits, native.Guard(limits, fills, valid, finish.range, is_whole), is_pointwise, False), finish
+    untouched = [*fills, terms.zero] if terms.keeps_zero else fills
+    finish = Finish((low, high) if quality.keep_range else room, is_whole)
+    guard = native.Guard(terms.limits, untouched, valid, finish.range, is_whole)
+    return Promise(terms.limits, guard, terms.is_pointwise, False), finish
+
+
+class _Terms(NamedTuple):
+    limits: checks.Limits
+    absolute: float | None  # the bound that holds for every value, if there is one
+    is_pointwise: bool
+    zero: float
+    keeps_zero: bool
+
+
+def _stated_terms(quality: Quality, low: float, high: float) -> _Terms:
+    # A limit that goes by each value's size allows no error at zero. Only rel_tol can be loosened there.
+    none_at_zero = quality.digits or quality.bits is not None or (quality.rel_tol and not quality.rel_finest)
+    limits, absolute = limits_of(quality, low, high), quality.absolute_bound(low, high)
+    return _Terms(limits, absolute, quality.is_pointwise, 0.0, quality.keep_zeros or bool(none_at_zero))
+
+
+def _packed_terms(field: Field, quality: Quality) -> _Terms:
+    bound, zero = _stored_bound(field, quality), -float(field.offset) / (float(field.scale) or 1)
+    zero = float(field.raw_dtype.type(zero)) if field.raw_dtype.kind == "f" else round(zero)
+    return _Terms(checks.Limits(absolute=bound), bound, False, zero, quality.keep_zeros)
+
+
+def _stored_range(field: Field, fills: list[float]) -> tuple[float, float]:
+    """Of the valid values."""
+    scout = native.Guard(checks.Limits(), fills, field.stored_valid_range(), None, False)
+    slabs = (field.read_stored(index).reshape(-1) for index in field.slabs())
+    floats = (slab if field.raw_dtype.kind == "f" else slab.astype(np.float64) for slab in slabs)
+    ranges = list(filter(None, map(scout.range, floats)))
+    return min((low for low, _ in ranges), default=0.0), max((high for _, high in ranges), default=0.0)
+
+
+def _room_in(dtype: np.dtype[Any]) -> tuple[int, int]:
+    return max(np.iinfo(dtype).min, -_LARGEST_WHOLE), min(np.iinfo(dtype).max, _LARGEST_WHOLE)
 
 
 def promise_on_grid(field: Field, step: float) -> tuple[Promise, Finish]:

@@ -32,13 +32,15 @@ class Choice:
     reason: str
 
 
-def own_speeds_file() -> Path:
+def calibrated_speeds_file() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "postmoore" / "codec-speeds.json"
 
 
 def read_speeds(path: Path | None = None) -> dict[str, float]:
     """Bytes a second on one thread. Stored, not measured, so that the same input always gives the same bytes."""
-    path = path or (own_speeds_file() if own_speeds_file().exists() else DATA / "configs" / "codec-speeds.json")
+    path = path or (
+        calibrated_speeds_file() if calibrated_speeds_file().exists() else DATA / "configs" / "codec-speeds.json"
+    )
     fix = "Run `postmoore compress calibrate`."
     table = read_json(path, fix)
     try:
@@ -107,4 +109,4 @@ def _sample(shape: tuple[int, ...]) -> list[Index]:
     starts = [
         [int(share * (length - edge)) for length, edge in zip(shape, edges, strict=True)] for share in (0.5, 0.15, 0.85)
     ]
-    return [tuple(slice(start, start + edge) for start, edge in zip(own, edges, strict=True)) for own in starts]
+    return [tuple(slice(start, start + edge) for start, edge in zip(corner, edges, strict=True)) for corner in starts]

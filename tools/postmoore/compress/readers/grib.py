@@ -166,30 +166,30 @@ def _variable(
 
     def fetch(wanted: Index) -> Array:
         ranges = [range(length)[piece] for length, piece in zip(variable.data.shape, wanted, strict=True)]
-        values = np.full([len(own) for own in ranges], np.nan)
+        values = np.full([len(positions) for positions in ranges], np.nan)
         for at in np.ndindex(values.shape[:axes]):
-            if message := placed.get(tuple(own[step] for own, step in zip(ranges, at, strict=False))):
+            if message := placed.get(tuple(positions[step] for positions, step in zip(ranges, at, strict=False))):
                 values[at] = _in_rows(_values(index, message), grid, by_columns, alternating)[wanted[axes:]]
         return values
 
-    own = {
+    of_variable = {
         key: _coordinate(path, key, each.dimensions, np.asarray(each.data), each.attributes)
         for key, each in dataset.variables.items()
         if each is not variable
     }
-    if len(grid) == 2 and "latitude" in own and first["gridType"] not in _PROJECTED:
+    if len(grid) == 2 and "latitude" in of_variable and first["gridType"] not in _PROJECTED:
         for key, line in (("latitude", np.s_[:, 0]), ("longitude", np.s_[0])):
             points = _in_rows(np.array(first[f"{key}s"], ndmin=1), grid, by_columns)
-            data = points if len(own[key].shape) == 2 else points[line].copy()
-            own[key] = replace(own[key], fetch=data.__getitem__)
+            data = points if len(of_variable[key].shape) == 2 else points[line].copy()
+            of_variable[key] = replace(of_variable[key], fetch=data.__getitem__)
     for key, usual in _OTHER_ENDS.items():
         if any(isinstance(each.keys[key], float) and each.keys[key] != each.keys[usual] for each in stack):
             ends, label = np.full(outer, np.nan), key.partition(":")[0]
             for place, message in placed.items():
                 ends[place] = message.keys[key]
             about = {"long_name": f"GRIB key {label}, in the unit of its message"}
-            own[label] = _coordinate(path, label, variable.dimensions[:axes], ends, about)
-    names = _share(own, coordinates)
+            of_variable[label] = _coordinate(path, label, variable.dimensions[:axes], ends, about)
+    names = _share(of_variable, coordinates)
     told_apart = {f"GRIB_{key.partition(':')[0]}": str(value) for key, value in selection.items()}
     return Field(
         path=path,
@@ -198,7 +198,7 @@ def _variable(
         shape=variable.data.shape,
         stored_dtype=np.dtype("float64"),
         fetch=fetch,
-        attributes=told_apart | variable.attributes | {"coordinates": " ".join(names[key] for key in own)},
+        attributes=told_apart | variable.attributes | {"coordinates": " ".join(names[key] for key in of_variable)},
         chunks=(1,) * axes + grid,
         packing="GRIB packing",
     )
@@ -216,7 +216,7 @@ def _numbered(name: str, is_free: Callable[[str], bool]) -> str:
     return candidate
 
 
-def _share(own: dict[str, Field], coordinates: dict[str, Field]) -> dict[str, str]:
+def _share(of_variable: dict[str, Field], coordinates: dict[str, Field]) -> dict[str, str]:
     """Adds a variable's coordinates to the file's, and gives their names there. Only equal ones share a name."""
     names: dict[str, str] = {}
 
@@ -235,7 +235,7 @@ def _share(own: dict[str, Field], coordinates: dict[str, Field]) -> dict[str, st
         names[new.name] = name = _numbered(new.name, fits)
         coordinates.setdefault(name, renamed(name))
 
-    for each in sorted(own.values(), key=lambda field: field.dimensions != (field.name,)):  # the axes first
+    for each in sorted(of_variable.values(), key=lambda field: field.dimensions != (field.name,)):  # the axes first
         add(each)
     return names
 

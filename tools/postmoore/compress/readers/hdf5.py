@@ -52,8 +52,10 @@ def _absent_sources(dataset: Any, path: Path) -> list[str]:
     folders = [*map(Path, filter(None, prefixes)), path.parent, Path(), path.resolve().parent]
 
     def is_there(file_name: str, name: str) -> bool:
-        own = path.absolute() if file_name == "." else Path(file_name.replace("%%", "%"))
-        for candidate in [own] * own.is_absolute() + [f / (own.name if own.is_absolute() else own) for f in folders]:
+        stated = path.absolute() if file_name == "." else Path(file_name.replace("%%", "%"))
+        for candidate in [stated] * stated.is_absolute() + [
+            f / (stated.name if stated.is_absolute() else stated) for f in folders
+        ]:
             with suppress(OSError), h5py.File(candidate, "r") as file:
                 return name in file
         return False

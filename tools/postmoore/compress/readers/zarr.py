@@ -67,7 +67,7 @@ def field_of_array(name: str, array: Any, path: Path) -> Field:
     return Field(
         path=path,
         name=variable_name(name),
-        dimensions=tuple(own or other for own, other in zip(names, unnamed_dimensions(array.ndim), strict=True)),
+        dimensions=tuple(stated or other for stated, other in zip(names, unnamed_dimensions(array.ndim), strict=True)),
         shape=array.shape,
         stored_dtype=array.dtype,
         fetch=array.__getitem__,

@@ -2,12 +2,12 @@
 
 from typing import Annotated, Self
 
-from pydantic import AliasChoices, Field, model_validator
+from pydantic import Field, model_validator
 
-from postmoore.compress.apply.experiment import PACKAGES
-from postmoore.compress.archive.plan import Chunks, Format, Readers
+from postmoore.compress.archive.plan import PACKAGES, Chunks, Format, Readers
 from postmoore.compress.arrays.quality import Quality
 from postmoore.compress.arrays.source import ReadOptions
+from postmoore.compress.forecast.params import FORECAST_METHOD, TOTAL_METRICS, Sampling
 from postmoore.compress.recommend.section import section
 from postmoore.compress.science.criteria import (
     ANALYSIS_METRICS,
@@ -18,20 +18,10 @@ from postmoore.compress.science.criteria import (
     Tests,
     Thresholds,
     named_tests,
-    share_metric,
 )
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Export, Needs, Planning, Reporting
-from postmoore.core.models import Bytes, Count, InputFile, Number, OneOrMore, Params
+from postmoore.core.models import Number, Params
 from postmoore.core.records import Metric
-
-
-class Sampling(Params):
-    files: Annotated[tuple[InputFile, ...], OneOrMore] = Field(validation_alias=AliasChoices("files", "file"))
-    """Files, or folders: then every NetCDF, HDF5 and Zarr file below them."""
-    read_budget: Annotated[Bytes, Field(ge=2**16)] = 2**28
-    """The bytes of values to read. What is larger is sampled."""
-    seed: Annotated[Count, Field(ge=0)] = 0
-    """For the sample."""
 
 
 class _Goal(Params):
@@ -64,27 +54,6 @@ class RecommendParams(ReadOptions, Quality, Thresholds, _Goal, Sampling):
         return self
 
 
-TOTAL_METRICS = {
-    "file_count": Metric(label="Files"),
-    "disk_bytes": Metric(label="On disk now"),
-    "predicted_bytes": Metric(label="Predicted size", better="lower"),
-    "saving_percent": share_metric("Saving"),
-    "lossless_bytes": Metric(label="Lossless size", better="lower"),
-    "lossless_saving_percent": share_metric("Lossless saving"),
-    "disk_factor": Metric(label="Factor against disk", unit="×", better="higher"),
-    "disk_factor_lower": Metric(label="Factor at least (95%)", unit="×"),
-    "disk_factor_upper": Metric(label="Factor at most (95%)", unit="×"),
-    "sampled_bytes": Metric(label="Read"),
-    "draws": Metric(label="Chunks drawn"),
-}
-
-FORECAST_METHOD = (
-    "Sizes are predicted with the filters and chunks that apply uses, and with each file's own metadata. An archive "
-    "that fits the budget is read whole. Of a larger one, files are drawn in proportion to their size and a chunk of "
-    "each likewise, spread evenly from a random start. The interval treats these draws as independent, and is widened "
-    "by 0.5% for variables too small to be drawn."
-)
-
 _METHOD = (
     "For each variable name and codec, at most 12 settings are tried in a search, on whole time steps. The tests "
     "are those of Baker et al., on the valid points of each step. With several files the search sees half of "
@@ -95,7 +64,7 @@ _METHOD = (
 EXPERIMENT = Experiment(
     title="For each variable, the smallest output that keeps the science, as a plan to apply",
     params=RecommendParams,
-    run="postmoore.compress.recommend.run:recommend",
+    run="postmoore.compress.recommend.run:run",
     origin="measured",
     metrics={
         "compression_factor": Metric(label="Compression factor", unit="×", better="higher"),
@@ -113,11 +82,7 @@ EXPERIMENT = Experiment(
     planning=Planning(check="postmoore.compress.recommend.run:check", revision=2, product="plan"),
     needs=Needs(packages=(*PACKAGES, "scipy")),
     comparing=Comparing(headline=("disk_factor",), coordinates=("variable",)),
-    reporting=Reporting(
-        section=section,
-        method=_METHOD,
-        citations=(BAKER,),
-    ),
+    reporting=Reporting(section=section, method=_METHOD, citations=(BAKER,)),
     cli=CommandLine(
         argument="files",
         exports=(Export(("-o", "--output"), "plan", "The plan to write, a YAML file.", is_text=True),),

@@ -34,8 +34,8 @@ def ladders(pieces: Sequence[Piece], codecs: Sequence[str], limits: Quality, has
         return {}
 
     def bounded(tolerances: Sequence[float], codec: str = "deflate") -> list[Entry]:
-        own = dict.fromkeys(min(tolerance, limits.abs_tol or math.inf) for tolerance in tolerances if tolerance > 0)
-        return [Entry(**asked | {"codec": codec, "abs_tol": tolerance}) for tolerance in own]
+        capped = dict.fromkeys(min(tolerance, limits.abs_tol or math.inf) for tolerance in tolerances if tolerance > 0)
+        return [Entry(**asked | {"codec": codec, "abs_tol": tolerance}) for tolerance in capped]
 
     top = math.ceil(math.log2(span))
     if field.is_packed and field.raw_dtype.kind != "f":
@@ -55,5 +55,5 @@ def ladders(pieces: Sequence[Piece], codecs: Sequence[str], limits: Quality, has
         fine = [tolerance for tolerance in fine if octaves and tolerance >= octaves[-1]]
         found |= {codec: bounded(octaves if codec == "zfp" else fine, codec) for codec in codecs if codec not in LEVELS}
     if not has_goal:  # the limits alone decide
-        found = {"limits": [Entry(**asked)]} | {name: own for name, own in found.items() if name in codecs}
-    return {name: own for name, own in found.items() if own}
+        found = {"limits": [Entry(**asked)]} | {name: rungs for name, rungs in found.items() if name in codecs}
+    return {name: rungs for name, rungs in found.items() if rungs}

@@ -1,17 +1,15 @@
-"""compress.recommend and compress.estimate."""
+"""compress.recommend: a search for each variable, the plan, and its forecast."""
 
 import json
 import math
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from postmoore.compress.archive.listing import array_files, is_tree, read_tree, shown, some_of
-from postmoore.compress.archive.plan import Entry, Plan, codecs_for, plan_text, read_plan
-from postmoore.compress.estimate.experiment import EstimateParams
-from postmoore.compress.forecast.sizes import forecast, size_if_within, total_of
+from postmoore.compress.archive.listing import array_files, shown, some_of
+from postmoore.compress.archive.plan import Entry, Plan, codecs_for, plan_text
+from postmoore.compress.forecast.sizes import forecast, left_out_label, over_budget, size_if_within, total_of
 from postmoore.compress.readers import detect_format
 from postmoore.compress.recommend.experiment import RecommendParams
 from postmoore.compress.recommend.sample import Catalogue, Piece, catalogue, samples
@@ -20,30 +18,18 @@ from postmoore.compress.science.analyses import analyse
 from postmoore.compress.science.criteria import Thresholds
 from postmoore.core.context import Context
 from postmoore.core.errors import DamagedInput, InputError, did_you_mean
-from postmoore.core.output import show
-from postmoore.core.records import LEFT_OUT, WARNING, Result
+from postmoore.core.records import WARNING, Result
 from postmoore.core.targets import Target
 
 TRIALS_SCHEMA = 1
 _MOST_ANALYSED = 8
 
 
-def check(params: RecommendParams | EstimateParams, target: Target) -> None:
+def check(params: RecommendParams, target: Target) -> None:
     array_files(params.files)
-    if isinstance(params, EstimateParams) and params.plan:
-        read_plan(params.plan)
 
 
-def estimate(params: EstimateParams, context: Context) -> Iterator[Result]:
-    plan = read_plan(params.plan) if params.plan else Plan()
-    lossless = plan.model_copy(update={"variables": {name: entry.exact() for name, entry in plan.variables.items()}})
-    random = np.random.default_rng(context.seed)
-    predicted = forecast(array_files(params.files), [plan, lossless], params, params.read_budget, random)
-    total = total_of(predicted, _over_budget(predicted.read_bytes, params.read_budget))
-    yield total.model_copy(update={"params": {}, "labels": total.labels | _left_out(params.files, [])})
-
-
-def recommend(params: RecommendParams, context: Context) -> Iterator[Result]:
+def run(params: RecommendParams, context: Context) -> Iterator[Result]:
     random, files = np.random.default_rng(context.seed), array_files(params.files)
     found = catalogue(files, params, random)
     if not found.opened:
@@ -93,13 +79,8 @@ def recommend(params: RecommendParams, context: Context) -> Iterator[Result]:
     predicted = forecast(files, [plan, plan.model_copy(update={"variables": exact})], params, budget, random)
     predicted.read_bytes += searched if predicted.is_sampled else 0
     total = total_of(predicted, _notes(found, len(files), predicted.read_bytes, codecs, params))
-    labels = total.labels | _left_out(params.files, found.left_out)
+    labels = total.labels | left_out_label(params.files, found.left_out)
     yield total.model_copy(update={"artifacts": {"plan": "plan.yaml", "trials": "trials.json"}, "labels": labels})
-
-
-def _left_out(paths: Sequence[Path], of_files: list[str]) -> dict[str, str]:
-    summaries = [*(read_tree(path).ledger.summary() for path in paths if is_tree(path)), *of_files]
-    return {LEFT_OUT: shown(some_of(named))} if (named := list(filter(None, summaries))) else {}
 
 
 def _refuse_unknown_dimensions(found: Catalogue, params: RecommendParams) -> None:
@@ -115,12 +96,12 @@ def _fit_and_check(
 ) -> tuple[Search, Trial, dict[str, float]]:
     """Searches on half of the files, and tries the others one by one. Each that fails joins a new search."""
     first = math.ceil(len(by_file) / 2) if may_change else len(by_file)
-    seen = [piece for own in by_file[:first] for piece in own]
+    seen = [piece for pieces in by_file[:first] for piece in pieces]
     outcome, checked, failures = search(seen, codecs, params, may_change), 0, 0
-    for own in by_file[first:]:
-        seen, entry = [*seen, *own], outcome.best.entry
+    for pieces in by_file[first:]:
+        seen, entry = [*seen, *pieces], outcome.best.entry
         checked += entry.is_lossy
-        if entry.is_lossy and try_entry(entry, own, codecs, params).failed:
+        if entry.is_lossy and try_entry(entry, pieces, codecs, params).failed:
             outcome, failures = search(seen, codecs, params), failures + 1
     final = outcome.best if outcome.best.pieces is seen else try_entry(outcome.best.entry, seen, codecs, params)
     # A factor is asked of all files together, and not of each.
@@ -149,7 +130,7 @@ def _row(
         metrics |= {"psnr_db": final.psnr} if math.isfinite(final.psnr) else {}
         labels |= final.verdicts.worst_steps()
     elif reason or outcome.trials:
-        passes = any(meets(trial, params) for own in outcome.trials.values() for trial in own)
+        passes = any(meets(trial, params) for of_ladder in outcome.trials.values() for trial in of_ladder)
         labels["note"] = (
             f"lossless: {reason or ('no loss that passes is smaller' if passes else 'no lossy setting passes')}"
         )
@@ -181,18 +162,14 @@ def _trial_rows(name: str, outcome: Search) -> list[dict[str, Any]]:
         {"variable": name, "ladder": ladder, "setting": trial.entry.setting, "failed": trial.failed}
         | {"depth": trial.entry.bits if ladder == "bits" else math.log2(outcome.span / (trial.entry.abs_tol or 1))}
         | {"chosen": trial is outcome.best}
-        for ladder, own in outcome.trials.items()
-        for trial in own
+        for ladder, of_ladder in outcome.trials.items()
+        for trial in of_ladder
         if ladder != "limits"
     ]
 
 
-def _over_budget(read: int, budget: int) -> list[str]:
-    return [f"{show(read, 'B')} were read, as the smallest useful sample passes the budget"] * (read > budget)
-
-
 def _notes(found: Catalogue, files: int, read: int, codecs: Sequence[str], params: RecommendParams) -> list[str]:
-    notes = _over_budget(read, params.read_budget)
+    notes = over_budget(read, params.read_budget)
     if len(found.opened) < files:
         notes.append(f"variable names are those of {len(found.opened):,} of the files, and any others stay lossless")
     if params.readers == "any" and "predictive" not in codecs:

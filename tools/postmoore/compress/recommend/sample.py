@@ -51,7 +51,7 @@ class Catalogue:
 
     def shares(self, budget: float) -> dict[str, float]:
         """Equal, since each name needs its own decision. What a small one leaves goes to the others."""
-        totals, shares = {name: sum(own.sizes.values()) for name, own in self.names.items()}, {}
+        totals, shares = {name: sum(known.sizes.values()) for name, known in self.names.items()}, {}
         for done, name in enumerate(sorted(totals, key=totals.__getitem__)):
             shares[name] = min(totals[name], budget / (len(totals) - done))
             budget -= shares[name]
@@ -88,12 +88,12 @@ def catalogue(files: Sequence[Path], params: RecommendParams, random: np.random.
             with open_fields(path, params) as fields:
                 reasons = why_exact(fields)
                 found.left_out.append(fields.ledger.summary())
-                for name, own in fields.items():
-                    if own.shape and own.size:
-                        known = found.names.setdefault(name, Name(own.is_data))
+                for name, variable in fields.items():
+                    if variable.shape and variable.size:
+                        known = found.names.setdefault(name, Name(variable.is_data))
                         known.why_exact = known.why_exact or reasons[name]
-                        known.sizes[path] = own.stored_bytes
-                        found.dimensions |= set(own.dimensions)
+                        known.sizes[path] = variable.stored_bytes
+                        found.dimensions |= set(variable.dimensions)
             found.opened.append(path)
         except DamagedInput as error:
             found.damaged[path] = error
@@ -149,20 +149,23 @@ def _pieces_of(
     is_whole = share >= sum(known.sizes.values())
     for done, path in enumerate(order):
         with opened(path) as fields:
-            own, pieces = fields[name], []
-            timeline, chunks = timeline_of(own, fields, params.time_dimension), chunk_shape(own, params.chunks)
+            variable, pieces = fields[name], []
+            timeline, chunks = (
+                timeline_of(variable, fields, params.time_dimension),
+                chunk_shape(variable, params.chunks),
+            )
             blocks = _blocks(timeline, chunks, share, is_whole, params)
-            block_bytes = _points(blocks[0]) * own.stored_dtype.itemsize
+            block_bytes = _points(blocks[0]) * variable.stored_dtype.itemsize
             if done and block_bytes > left and not is_whole:
                 return
             count = len(blocks) if is_whole else max(1, int(left / (len(order) - done) / block_bytes))
             for number in sorted(random.permutation(len(blocks))[:count]):
-                stored = own.read_stored(blocks[number])
+                stored = variable.read_stored(blocks[number])
                 names = [
                     f"{step} of {shown(path.name)}" if len(order) > 1 else step
                     for step in timeline.names(blocks[number])
                 ]
                 fitting = tuple(map(min, chunks, stored.shape))
-                pieces.append(Piece(own.holding(stored), stored, fitting, timeline, names))
+                pieces.append(Piece(variable.holding(stored), stored, fitting, timeline, names))
                 left -= stored.nbytes
         yield pieces

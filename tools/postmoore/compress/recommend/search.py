@@ -40,14 +40,14 @@ class Trial:
     failed: list[str] = field(default_factory=list)
     psnr: float = math.inf  # of the worst file
     max_abs_error: float = 0.0
-    own_size: int = 0  # from a codec that is lossy itself
+    lossy_codec_bytes: int = 0  # from a codec that is lossy itself
     is_unsupported: bool = False
 
     @cached_property
     def smallest(self) -> tuple[int, Entry]:
         """The size, and the whole entry. Rounding loses the same whichever lossless codec follows."""
         if self.entry.codec not in LEVELS:
-            return self.own_size, self.entry
+            return self.lossy_codec_bytes, self.entry
         changes = [{"codec": codec, "shuffle": on} for codec in self.codecs if codec in LEVELS for on in (True, False)]
         entries = [self.entry.model_copy(update=change) for change in changes]
         stride = math.ceil(sum(piece.stored.nbytes for piece in self.pieces) / _CHOOSING_BYTES)
@@ -79,7 +79,7 @@ def returned_by(entry: Entry, piece: Piece) -> tuple[int, Array]:
 def try_entry(entry: Entry, pieces: Sequence[Piece], codecs: Sequence[str], goal: RecommendParams) -> Trial:
     trial = Trial(entry, pieces, codecs, Verdicts(goal.chosen_tests, goal))
     broken, by_file = 0, dict[object, list[tuple[float, float, int, float]]]()
-    own_verdicts: dict[object, Verdicts] = {}
+    verdicts_by_file: dict[object, Verdicts] = {}
     for piece in pieces if entry.is_lossy else ():
         try:
             size, back = returned_by(entry, piece)
@@ -88,23 +88,23 @@ def try_entry(entry: Entry, pieces: Sequence[Piece], codecs: Sequence[str], goal
             return trial
         found = survey_field(piece.field, entry)
         count, errors = check_block(piece.field, entry, found, piece.stored, back)
-        broken, trial.own_size = broken + count, trial.own_size + size
+        broken, trial.lossy_codec_bytes = broken + count, trial.lossy_codec_bytes + size
         trial.max_abs_error = max(trial.max_abs_error, errors.get("max_abs_error", 0.0))
-        of_file = own_verdicts.setdefault(piece.field.path, Verdicts(goal.chosen_tests, goal))
+        of_file = verdicts_by_file.setdefault(piece.field.path, Verdicts(goal.chosen_tests, goal))
         of_file.add(piece.steps, piece.field.decode(back).values)
         if "rmse" in errors:
             by_file.setdefault(piece.field.path, []).append((found.low, found.high, found.valid_points, errors["rmse"]))
         if goal.factor is None and goal.pass_share == 1 and of_file.failed():
             by_file.clear()  # one step settles it, and a part of a file says nothing of its PSNR
             break
-    for own in by_file.values():
-        lows, highs, counts, rmses = np.array(own).T
+    for of_pieces in by_file.values():
+        lows, highs, counts, rmses = np.array(of_pieces).T
         if rmses.max() > 0:
             rmse = rmses.max() * math.sqrt(np.average((rmses / rmses.max()) ** 2, weights=counts))
             span = float(highs.max()) - float(lows.min())
             trial.psnr = min(trial.psnr, psnr_db(span, rmse) if span else -math.inf)
     failed = set[str]()
-    for of_file in own_verdicts.values():  # `apply` asks the share of each file
+    for of_file in verdicts_by_file.values():  # `apply` asks the share of each file
         trial.verdicts.join(of_file)
         failed.update(of_file.failed(goal.pass_share))
     trial.failed = [test for test in goal.chosen_tests if test in failed]
@@ -152,10 +152,12 @@ def search(pieces: Sequence[Piece], codecs: Sequence[str], goal: RecommendParams
     if not may_change or (goal.factor is not None and meets(lossless, goal)):
         return Search(lossless, lossless, {}, 0.0)
     has_goal = bool(goal.chosen_tests) or goal.factor is not None or goal.psnr is not None
-    trials = {name: climb(own, pieces, codecs, goal) for name, own in ladders(pieces, codecs, goal, has_goal).items()}
-    good = [[trial for trial in own if meets(trial, goal)] for own in trials.values()]
+    trials = {
+        name: climb(ladder, pieces, codecs, goal) for name, ladder in ladders(pieces, codecs, goal, has_goal).items()
+    }
+    good = [[trial for trial in tried if meets(trial, goal)] for tried in trials.values()]
     if goal.factor is not None:
-        best = max((trial for own in good for trial in own), key=lambda trial: trial.psnr, default=lossless)
+        best = max((trial for passing in good for trial in passing), key=lambda trial: trial.psnr, default=lossless)
     else:
-        best = min([lossless, *(own[0] for own in good if own)], key=lambda trial: trial.smallest[0])
+        best = min([lossless, *(passing[0] for passing in good if passing)], key=lambda trial: trial.smallest[0])
     return Search(lossless, best, trials, span_of(pieces)[0])

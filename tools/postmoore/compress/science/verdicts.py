@@ -54,8 +54,8 @@ class Steps:
         with np.errstate(all="ignore"):
             figures = {test: np.asarray(ways[test]()) for test in tests}
         return {
-            test: np.where(is_whole & np.isfinite(own), own, float(test == "spatial"))[kept]
-            for test, own in figures.items()
+            test: np.where(is_whole & np.isfinite(of_steps), of_steps, float(test == "spatial"))[kept]
+            for test, of_steps in figures.items()
         }
 
     @staticmethod
@@ -104,14 +104,16 @@ class Verdicts:
         self.scores += other.scores
 
     def _figures(self) -> dict[str, Array]:
-        return {test: np.concatenate([own[test] for own in self.scores]) for test in self.tests if self.scores}
+        return {
+            test: np.concatenate([of_block[test] for of_block in self.scores]) for test in self.tests if self.scores
+        }
 
     def _passes(self) -> dict[str, Array]:
         limits = self.thresholds
         least = {"pearson": limits.min_pearson, "ks": limits.ks_level, "ssim": limits.min_ssim}
         return {
-            test: own <= limits.spatial_share if test == "spatial" else own >= least[test]
-            for test, own in self._figures().items()
+            test: of_steps <= limits.spatial_share if test == "spatial" else of_steps >= least[test]
+            for test, of_steps in self._figures().items()
         }
 
     def failed(self, pass_share: float = 1.0) -> list[str]:
@@ -119,21 +121,21 @@ class Verdicts:
         passes = self._passes()
         if not passes or np.all(list(passes.values()), axis=0).mean() >= pass_share:
             return []
-        return [test for test, own in passes.items() if not own.all()]
+        return [test for test, step_passes in passes.items() if not step_passes.all()]
 
     def metrics(self) -> dict[str, float]:
         if not (passes := self._passes()):
             return {}
         found: dict[str, float] = {"steps": len(self.names)}
         found["steps_passed_percent"] = 100 * float(np.all(list(passes.values()), axis=0).mean())
-        for test, own in self._figures().items():
+        for test, of_steps in self._figures().items():
             name = {"ks": "ks_p_value", "spatial": "spatial_error_percent"}.get(test, test)
-            found[name] = 100 * float(own.max()) if test == "spatial" else float(own.min())
+            found[name] = 100 * float(of_steps.max()) if test == "spatial" else float(of_steps.min())
             found[f"{test}_passed_percent"] = 100 * float(passes[test].mean())
         return found | ({"pearson_deficit": 1 - found["pearson"]} if "pearson" in found else {})
 
     def worst_steps(self) -> dict[str, str]:
         return {
-            f"{test}_worst_step": self.names[own.argmax() if test == "spatial" else own.argmin()]
-            for test, own in self._figures().items()
+            f"{test}_worst_step": self.names[of_steps.argmax() if test == "spatial" else of_steps.argmin()]
+            for test, of_steps in self._figures().items()
         }

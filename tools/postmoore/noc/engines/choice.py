@@ -23,13 +23,13 @@ def engine_for(name: str, context: Context) -> Engine:
     return Sst(context).simulate if name == "sst" else fast.simulate
 
 
-def check(params: SimulationParams, target: Target) -> None:
+def check_simulation(params: SimulationParams, target: Target, needs_sst_model: bool = False) -> None:
     noc: Noc = target.facet("noc")
     check_workload(params, noc)
     if params.trace:
         read_trace(params.trace, len(noc.core_tiles))
     if isinstance(noc.switch.policy, Path):
-        if params.engine == "sst" or getattr(params, "sst_model", False):
+        if params.engine == "sst" or needs_sst_model:
             raise InputError("SST cannot run a policy in Python", fix="Use the fast engine, or a built-in policy.")
         load_policy(noc.switch.policy, noc)
 

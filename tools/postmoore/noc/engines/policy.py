@@ -61,7 +61,7 @@ def load_policy(path: Path, noc: Noc) -> tuple[Callable[..., int], int]:
         waiting: list[list[int]],
         free: list[int],
     ) -> int:
-        room = [own // flits for own in free]
+        room = [free_flits // flits for free_flits in free]
         state = SwitchState(time_ps / 1e12, shift, count, stalled, sent, owed, waiting, room, per_turn, dead_time)
         try:
             answer = choose(state)

@@ -33,15 +33,15 @@ def write_model(noc: Noc, workload: Workload, folder: Path) -> None:
     if not workload.streams:
         earliest = np.zeros_like(workload.addresses) if workload.earliest_ps is None else workload.earliest_ps
         table = np.stack([workload.addresses, workload.writes, workload.needs, earliest], axis=1, dtype=np.uint64)
-        for core, own in enumerate(np.split(table, np.cumsum(workload.counts)[:-1])):
-            np.savetxt(folder / f"accesses-{core}.txt", own, fmt="%d")
+        for core, accesses in enumerate(np.split(table, np.cumsum(workload.counts)[:-1])):
+            np.savetxt(folder / f"accesses-{core}.txt", accesses, fmt="%d")
 
 
 def read_counts(noc: Noc, workload: Workload, folder: Path) -> Counts:
     """SST exits with 0 and prints its usual last line after a hang too, so only the answers count."""
     files = [folder / f"latencies-{core}.txt" for core in range(len(workload.counts))]
     latencies = [read_text(file).split() if file.exists() else [] for file in files]
-    if [len(own) for own in latencies] != workload.counts or not (folder / "statistics.csv").exists():
+    if [len(of_core) for of_core in latencies] != workload.counts or not (folder / "statistics.csv").exists():
         answered = sum(map(len, latencies))
         raise RunError(f"SST stopped with {answered:,} of {sum(workload.counts):,} accesses answered")
     packets, bits = np.zeros((2, noc.columns * noc.rows, len(PORTS)), np.uint64)
@@ -60,7 +60,7 @@ def read_counts(noc: Noc, workload: Workload, folder: Path) -> Counts:
     flits = (packets - long) * noc.flits(noc.header_size) + long * noc.flits(noc.header_size + noc.line_size)
     return Counts(
         time_ps=max(ends),
-        latencies_ps=np.array([latency for own in latencies for latency in own], np.uint64),
+        latencies_ps=np.array([latency for of_core in latencies for latency in of_core], np.uint64),
         packets=packets,
         flits=flits.astype(np.uint64),
         responses=switch["responses"],

@@ -15,12 +15,12 @@ from postmoore.core.targets import setting_unit
 from postmoore.core.text import read_text
 from postmoore.noc.engines.choice import Engine, engine_for
 from postmoore.noc.facet import Noc
+from postmoore.noc.metrics import metrics_of
 from postmoore.noc.paper.experiment import PaperParams
 from postmoore.noc.paper.open_parameters import OPEN, Open
 from postmoore.noc.params import WorkloadParams
-from postmoore.noc.run.run import metrics_of
-from postmoore.noc.search.run import Trials, least_bandwidth
 from postmoore.noc.traffic.workloads import build_workload
+from postmoore.noc.trials import Trials, least_bandwidth
 
 # What SST gave for the default system, and on the benchmark's points. `benchmarks/noc_accuracy.py` writes it.
 REFERENCE = Path(__file__).parent / "sst_reference.json"

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from postmoore.core.blocks import Block, Cell, Finding, Section, Table, Value, grouped, varying
 from postmoore.core.records import Record
+from postmoore.noc.naming import name_of
 from postmoore.noc.paper.open_parameters import NOT_VARIED
-from postmoore.noc.run.section import name_of
 
 _SOURCES = {"paper": "The paper", "fast": "Fast engine", "sst": "SST"}
 _ROWS = (
@@ -23,13 +23,13 @@ _EFFECTS = ("fixed_bytes_per_s", "tdm_bytes_per_s", "fixed_time_s", "tdm_time_s"
 
 def section(results: Section) -> Iterator[Block]:
     names = [name for name in varying(results.records) if name in ("target", "repeat") or "." in name]
-    for own in grouped(results.records, names):
-        suffix = f": {name_of(own[0], names)}" if names else ""
-        by_source = {record.params["source"]: record for record in own if "source" in record.params}
+    for of_case in grouped(results.records, names):
+        suffix = f": {name_of(of_case[0], names)}" if names else ""
+        by_source = {record.params["source"]: record for record in of_case if "source" in record.params}
         if by_source:
             yield from _findings(by_source)
             yield _claims(by_source, suffix)
-        for varied in grouped((record for record in own if "parameter" in record.params), ["engine"]):
+        for varied in grouped((record for record in of_case if "parameter" in record.params), ["engine"]):
             yield _sensitivity(varied, suffix)
     if any("parameter" in record.params for record in results.records):
         yield Table("Open, and not varied", ["Parameter", "Chosen", "How much it matters"], NOT_VARIED)

@@ -47,12 +47,9 @@ EXPERIMENT = Experiment(
         "energy_j": Metric(label="Network energy (estimate)", better="lower"),
         "link_width_bits": Metric(label="Link width in bits (estimate)", better="lower"),
     },
-    planning=Planning(check="postmoore.noc.engines.choice:check", default_target=DEFAULT_TARGET),
+    planning=Planning(check="postmoore.noc.run.run:check", default_target=DEFAULT_TARGET),
     needs=Needs(facets=FACETS, launches=lambda params: params.engine == "sst", packages=("numpy",)),
-    reporting=Reporting(
-        section=section,
-        method=_METHOD,
-    ),
+    reporting=Reporting(section=section, method=_METHOD),
     cli=CommandLine(
         facet_options=FACET_OPTIONS,
         exports=(

@@ -18,20 +18,20 @@ Details = list[tuple[Record, str, dict[str, Any]]]
 
 
 def load_maps(details: Details) -> Iterator[Chart]:
-    if max(max(own["columns"], own["rows"]) for _, _, own in details) <= _MOST_LABELLED:
+    if max(max(detail["columns"], detail["rows"]) for _, _, detail in details) <= _MOST_LABELLED:
         yield _routers(details)
         yield _links(details)
         return
-    for record, name, own in details:
-        shape = own["rows"], own["columns"]
-        routers = heatmap(np.sum(own["packets"], axis=1).reshape(shape), "Packets")
+    for record, name, detail in details:
+        shape = detail["rows"], detail["columns"]
+        routers = heatmap(np.sum(detail["packets"], axis=1).reshape(shape), "Packets")
         yield Chart(f"Packets sent by each router: {name}", routers, [record], note="Row 0 is at the bottom.")
-        links = heatmap(np.array(own["load_percent"])[:, :-1].max(axis=1).reshape(shape), "Load (%)")
+        links = heatmap(np.array(detail["load_percent"])[:, :-1].max(axis=1).reshape(shape), "Load (%)")
         yield Chart(f"Load of each router's busiest link: {name}", links, [record], note="Row 0 is at the bottom.")
 
 
 def _panels(details: Details, layers: list[dict[str, Any]]) -> dict[str, Any]:
-    columns, rows = (max(own[side] for _, _, own in details) for side in ("columns", "rows"))
+    columns, rows = (max(detail[side] for _, _, detail in details) for side in ("columns", "rows"))
     place = {
         name: {
             "field": name,
@@ -49,10 +49,10 @@ def _panels(details: Details, layers: list[dict[str, Any]]) -> dict[str, Any]:
 
 def _routers(details: Details) -> Chart:
     rows = [
-        {"run": name, "x": tile % own["columns"], "y": tile // own["columns"], "packets": sum(ports)}
-        | {"gateway": tile in own["gateways"]}
-        for _, name, own in details
-        for tile, ports in enumerate(own["packets"])
+        {"run": name, "x": tile % detail["columns"], "y": tile // detail["columns"], "packets": sum(ports)}
+        | {"gateway": tile in detail["gateways"]}
+        for _, name, detail in details
+        for tile, ports in enumerate(detail["packets"])
     ]
     is_dark = f"datum.packets > {0.6 * max(row['packets'] for row in rows)}"
     packets = {"field": "packets", "type": "quantitative", "title": "Packets"}
@@ -78,11 +78,11 @@ def _routers(details: Details) -> Chart:
 
 def _links(details: Details) -> Chart:
     rows = []
-    for _, name, own in details:
-        for tile, loads in enumerate(own["load_percent"]):
-            y, x = divmod(tile, own["columns"])
+    for _, name, detail in details:
+        for tile, loads in enumerate(detail["load_percent"]):
+            y, x = divmod(tile, detail["columns"])
             for (dx, dy), load in zip(_STEPS, loads[:-1], strict=True):
-                if 0 <= x + dx < own["columns"] and 0 <= y + dy < own["rows"]:
+                if 0 <= x + dx < detail["columns"] and 0 <= y + dy < detail["rows"]:
                     start = {"x": x + 0.18 * dx + 0.09 * dy, "y": y + 0.18 * dy - 0.09 * dx}
                     end = {"x_end": start["x"] + 0.64 * dx, "y_end": start["y"] + 0.64 * dy}
                     rows.append({"run": name, "load": load} | start | end)

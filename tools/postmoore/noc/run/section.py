@@ -2,28 +2,17 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from pathlib import PurePath
 from typing import Any
 
 from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, grouped, varying
-from postmoore.core.output import show
 from postmoore.core.records import WARNING, Record
-from postmoore.core.targets import setting_unit
 from postmoore.core.units import scale_for
+from postmoore.noc.naming import _NAMES, name_of, title_of, unit_for
 from postmoore.noc.run.maps import load_maps
 
 _MOST_MAPPED = 6
 _MOST_LINES = 10
 _MOST_PANELS = 6
-_NAMES = {
-    "noc.link_bandwidth": "link bandwidth",
-    "noc.hop_latency": "hop latency",
-    "noc.mesh": "mesh columns",
-    "noc.switch.responses_per_turn": "M",
-    "noc.switch.dead_time": "dead time",
-    "offered_load": "offered load",
-}
-_UNITS = {"offered_load": "B/s", "operand_size": "B", "table_size": "B", "interleave": "B"}
 _COLUMNS = (
     "simulated_time_s",
     "mean_latency_s",
@@ -63,25 +52,6 @@ def section(results: Section) -> Iterator[Block]:
     yield Table.of("Every result", records, [*names, *_COLUMNS], folded=len(records) > 12)
 
 
-def name_of(record: Record, names: Sequence[str]) -> str:
-    """What tells the record from the others, such as `tdm, dead time 100 ns`."""
-    parts = []
-    for name, value in ((name, record.get(name)) for name in names):
-        if isinstance(value, str):
-            parts.append(PurePath(value).name if name == "noc.switch.policy" else value)
-        elif value is not None:
-            parts.append(f"{_title(name)} {show(value, _unit(name), digits=10)}")
-    return ", ".join(parts)
-
-
-def _title(name: str) -> str:
-    return _NAMES.get(name, name.removeprefix("noc."))
-
-
-def _unit(name: str) -> str:
-    return _UNITS.get(name) or setting_unit(name)
-
-
 def _position(record: Record, name: str) -> float | None:
     value = record.get(name)
     if name == "noc.mesh" and value:
@@ -105,11 +75,13 @@ def _curves(records: list[Record], axis: str, names: list[str]) -> Iterator[Bloc
     panel = ["noc.link_bandwidth"] if panel and "noc.link_bandwidth" in lines else panel
     lines = [name for name in lines if name not in panel]
     groups, panels = grouped(records, lines), grouped(records, panel)
-    kept = {id(r) for own in groups[:_MOST_LINES] for r in own} & {id(r) for own in panels[:_MOST_PANELS] for r in own}
+    kept = {id(r) for group in groups[:_MOST_LINES] for r in group} & {
+        id(r) for group in panels[:_MOST_PANELS] for r in group
+    }
     note = "" if len(kept) == len(records) else "Only the first curves are drawn. The table has all results."
     records = [record for record in records if id(record) in kept]
     positions = [_position(record, axis) or 0 for record in records]
-    factor, unit = scale_for(sorted(positions)[len(positions) // 2], _unit(axis))
+    factor, unit = scale_for(sorted(positions)[len(positions) // 2], unit_for(axis))
     metrics = {"offered_load": ["mean_latency_s"], "noc.mesh": ["mean_hops", "simulated_time_s"]}
     for metric in metrics.get(axis, ["simulated_time_s"]):
         rows = [
@@ -118,7 +90,7 @@ def _curves(records: list[Record], axis: str, names: list[str]) -> Iterator[Bloc
             for r, position in zip(records, positions, strict=True)
         ]
         y_scale = {} if metric == "mean_hops" else _scale([r.metrics[metric] for r in records])
-        x_title = _title(axis)[0].upper() + _title(axis)[1:] + (f" ({unit})" if unit else "")
+        x_title = title_of(axis)[0].upper() + title_of(axis)[1:] + (f" ({unit})" if unit else "")
         encoding: dict[str, Any] = {
             "x": {"field": "x", "type": "quantitative", "title": x_title, "scale": _scale(positions)},
             "y": {"field": metric, "type": "quantitative", "scale": y_scale},
@@ -135,7 +107,7 @@ def _curves(records: list[Record], axis: str, names: list[str]) -> Iterator[Bloc
             facet = {"field": "panel", "type": "nominal", "title": None, "sort": [name_of(p[0], panel) for p in panels]}
             spec = {"facet": facet, "columns": 2, "spec": {"layer": layers, "width": 280, "height": 190}}
         subject = {"mean_latency_s": "Latency", "mean_hops": "Hops"}.get(metric, "Time")
-        yield Chart(f"{subject} against {_title(axis)}", spec, records, rows, note)
+        yield Chart(f"{subject} against {title_of(axis)}", spec, records, rows, note)
 
 
 def _scale(values: Sequence[float]) -> dict[str, Any]:
@@ -145,8 +117,8 @@ def _scale(values: Sequence[float]) -> dict[str, Any]:
 def _latencies(details: list[tuple[Record, str, dict[str, Any]]]) -> Chart:
     rows = [
         {"run": name, "latency_s": latency, "share": share}
-        for _, name, own in details
-        for share, latency in enumerate(own["latency_percentiles_s"])
+        for _, name, detail in details
+        for share, latency in enumerate(detail["latency_percentiles_s"])
     ]
     factor, unit = scale_for(max(row["latency_s"] for row in rows), "s")
     rows = [row | {"latency": row["latency_s"] / factor} for row in rows]

@@ -1,20 +1,14 @@
-"""noc.search: its parameters, metrics and section."""
+"""noc.search: its parameters."""
 
-from collections.abc import Iterator
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from postmoore.core.blocks import Block, Chart, Section, Table, varying
 from postmoore.core.experiment import CommandLine, Experiment, Needs, Planning, Reporting
 from postmoore.core.models import BytesPerSecond, Seconds
-from postmoore.core.records import WARNING, Metric
 from postmoore.noc.facet import POLICIES, Bandwidth, Positive
 from postmoore.noc.params import DEFAULT_TARGET, FACET_OPTIONS, FACETS, SimulationParams
-from postmoore.noc.run.section import name_of
-
-_LEAST = "least_link_bytes_per_s"
-_MOST_DRAWN = 24
+from postmoore.noc.search.section import METRICS, section
 
 
 class SearchParams(SimulationParams):
@@ -34,21 +28,6 @@ class SearchParams(SimulationParams):
         return self
 
 
-def section(results: Section) -> Iterator[Block]:
-    records = list(results.records)
-    names = varying(records)
-    for metric, title in ((_LEAST, "Least link bandwidth for the deadline"), ("best_time_s", "Time at the best M")):
-        found = [record for record in records if metric in record.metrics]
-        if 1 < len(found) <= _MOST_DRAWN:
-            rows = [{"case": name_of(record, names), metric: record.metrics[metric]} for record in found]
-            encoding = {
-                "x": {"field": metric, "type": "quantitative"},
-                "y": {"field": "case", "type": "nominal", "title": None, "sort": None, "axis": {"labelLimit": 320}},
-            }
-            yield Chart(title, {"mark": "bar", "encoding": encoding}, found, rows)
-    yield Table.of("Every result", records, [*names, "deadline", *EXPERIMENT.metrics, "note", WARNING])
-
-
 _METHOD = (
     "Each trial is a simulation as in noc.run. The least bandwidth is found by bisection, at the target's M: it "
     "meets the deadline and one step less does not. The best M is found at the target's bandwidth, on a coarse "
@@ -61,24 +40,14 @@ EXPERIMENT = Experiment(
     params=SearchParams,
     run="postmoore.noc.search.run:run",
     origin="simulated",
-    metrics={
-        _LEAST: Metric(label="Least link bandwidth", better="lower"),
-        "link_width_bits": Metric(label="Its link width in bits (estimate)", better="lower"),
-        "simulated_time_s": Metric(label="Time at that bandwidth"),
-        "best_responses_per_turn": Metric(label="Best M"),
-        "best_time_s": Metric(label="Time at the best M", better="lower"),
-        "simulations": Metric(label="Simulations"),
-    },
+    metrics=METRICS,
     planning=Planning(
-        check="postmoore.noc.engines.choice:check",
+        check="postmoore.noc.search.run:check",
         default_target=DEFAULT_TARGET,
         default_sweeps={"noc.switch.policy": POLICIES},
     ),
     needs=Needs(facets=FACETS, launches=lambda params: params.engine == "sst", packages=("numpy",)),
-    reporting=Reporting(
-        section=section,
-        method=_METHOD,
-    ),
+    reporting=Reporting(section=section, method=_METHOD),
     cli=CommandLine(
         facet_options=FACET_OPTIONS,
         example="postmoore noc search --deadline 75us; postmoore noc search --dead-time 100ns --link-bandwidth 12GB/s",

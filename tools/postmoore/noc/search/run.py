@@ -1,44 +1,20 @@
 """noc.search: the least bandwidth that meets a deadline, and the best turn length."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
 
 from postmoore.core.context import Context
 from postmoore.core.records import Result
+from postmoore.core.targets import Target
 from postmoore.core.units import format_quantity
-from postmoore.noc.engines.choice import Engine, engine_for, warning_about
+from postmoore.noc.engines.choice import check_simulation, engine_for, warning_about
 from postmoore.noc.facet import Noc
 from postmoore.noc.search.experiment import SearchParams
-from postmoore.noc.traffic.workloads import Workload, build_workload
+from postmoore.noc.traffic.workloads import build_workload
+from postmoore.noc.trials import Trials, least_bandwidth
 
 # Up to this many values of M are all tried, since the curve is ragged at its bottom.
 _FINEST = 24
-
-
-@dataclass
-class Trials:
-    """Simulates variants of a system, each only once."""
-
-    engine: Engine
-    noc: Noc
-    workload: Workload
-    times: dict[Noc, float] = field(default_factory=dict)
-
-    def time_s(self, settings: dict[str, Any]) -> float:
-        noc = self.noc.changed(settings)
-        if noc not in self.times:
-            self.times[noc] = self.engine(noc, self.workload).time_ps / 1e12
-        return self.times[noc]
-
-
-def least_bandwidth(is_enough: Callable[[float], bool], step: float, most: float) -> float | None:
-    steps = range(1, int(most / step * (1 + 1e-12)) + 1)
-    if not is_enough(steps[-1] * step):
-        return None
-    return steps[bisect_left(steps, True, key=lambda count: is_enough(count * step))] * step
 
 
 def best_turn(time_at: Callable[[int], float], most: int) -> int:
@@ -52,6 +28,10 @@ def best_turn(time_at: Callable[[int], float], most: int) -> int:
         if high - low <= _FINEST:
             return min(range(low, high + 1), key=rank)
         grid = sorted({best, *(low + (high - low) * part // 8 for part in range(9))})
+
+
+def check(params: SearchParams, target: Target) -> None:
+    check_simulation(params, target)
 
 
 def run(params: SearchParams, context: Context) -> Iterator[Result]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from postmoore.core.errors import InputError
 from postmoore.core.ledger import Ledger
-from postmoore.core.tables.delimited import COMMENT
+from postmoore.core.tables.cells import COMMENT
 from postmoore.core.text import numbered_lines
 
 _WRITES = dict.fromkeys(("r", "read", "l", "load"), False) | dict.fromkeys(("w", "write", "s", "store"), True)

@@ -12,11 +12,11 @@ from postmoore.core.errors import InputError
 from postmoore.core.models import validate
 from postmoore.core.targets import TargetLibrary, build_target
 from postmoore.quantum.anneal.chip.graph import Chip, chip_of, from_properties
-from postmoore.quantum.anneal.emit.run import problem_of, program_of
 from postmoore.quantum.anneal.params import ProblemParams, ProgramParams
+from postmoore.quantum.anneal.programs import problem_of, program_of
 from postmoore.quantum.anneal.solve.experiment import SamplingParams
-from postmoore.quantum.anneal.solve.run import device_time, solve
 from postmoore.quantum.anneal.solve.sampling import sample_with
+from postmoore.quantum.anneal.solve.trials import device_time, solve
 from postmoore.quantum.anneal.stream.words import decode, encode
 from postmoore.quantum.problems.problem import Problem, from_dimod
 
@@ -110,6 +110,6 @@ def _problem(source: Any, chip: Chip | None, options: dict[str, Any]) -> tuple[P
     if isinstance(source, dimod.BinaryQuadraticModel):
         rest = {name: value for name, value in options.items() if name != "maximize"}
         return replace(from_dimod(source), maximize=bool(options.get("maximize"))), rest
-    own = {name: value for name, value in options.items() if name in ProblemParams.model_fields}
-    problem = problem_of(validate(ProblemParams, own | {"problem": source}), chip)
-    return problem, {name: value for name, value in options.items() if name not in own}
+    of_problem = {name: value for name, value in options.items() if name in ProblemParams.model_fields}
+    problem = problem_of(validate(ProblemParams, of_problem | {"problem": source}), chip)
+    return problem, {name: value for name, value in options.items() if name not in of_problem}

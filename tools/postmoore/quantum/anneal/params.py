@@ -1,4 +1,4 @@
-"""The parameters and metrics that the annealing experiments share."""
+"""The parameters, metrics and method that the annealing experiments share."""
 
 from functools import partial
 from pathlib import Path
@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from postmoore.core.models import AnyCase, Count, InputFile, Number, Params, Seconds
 from postmoore.core.records import Metric
-from postmoore.core.tables.delimited import DecimalMark
+from postmoore.core.tables.cells import DecimalMark
 from postmoore.quantum.isa.formats import name_or_file
 
 OCEAN = ("dimod", "dwave-graphs", "dwave-samplers", "minorminer", "numpy")
@@ -99,3 +99,11 @@ PROGRAM_METRICS = {
     "max_coefficient_error": Metric(label="Max. error of an Ising coefficient", better="lower"),
     "objective_error_bound": Metric(label="Bound on the objective's error", better="lower"),
 }
+
+
+PROGRAM_METHOD = (
+    "Untested on hardware. Ocean finds a chain of qubits for each variable, and postmoore checks every chain, qubit, "
+    "coupler and range. Biases and couplings are spread evenly over a chain's qubits and couplers, scaled by one "
+    "factor and rounded to the nearest value of the word. Nothing is clipped. The paper fixes only the widths of its "
+    "word: the coding of the value and the stream's header are postmoore's. Analogue errors are left out."
+)

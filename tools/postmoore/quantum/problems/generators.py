@@ -13,16 +13,6 @@ _ENERGY = "the Ising energy, spins -1 or +1"
 _LOOPS_PER_EDGE = 16
 
 
-def random_graph(variables: int, degree: int, seed: int) -> nx.Graph:
-    """Each node has `degree` neighbours, or all others where there are too few."""
-    degree = min(degree, variables - 1)
-    if variables * degree % 2:
-        raise InputError(f"no graph has {variables} nodes of degree {degree}", fix="Make one of the two even.")
-    if 2 * degree > variables:  # dense regular graphs are slow to draw
-        return nx.complement(nx.random_regular_graph(variables - 1 - degree, variables, seed))
-    return nx.random_regular_graph(degree, variables, seed)
-
-
 def generate(kind: str, graph: nx.Graph, seed: int) -> Problem:
     random, labels = np.random.default_rng(seed), sorted(graph)
     edges = np.searchsorted(labels, np.array(sorted(map(sorted, graph.edges)), np.int64).reshape(-1, 2))

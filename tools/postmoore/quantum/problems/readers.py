@@ -11,7 +11,8 @@ import numpy as np
 
 from postmoore.core.errors import InputError
 from postmoore.core.ledger import Ledger
-from postmoore.core.tables.delimited import DecimalMark, read_delimited
+from postmoore.core.tables.cells import DecimalMark
+from postmoore.core.tables.delimited import read_delimited
 from postmoore.core.text import read_text
 from postmoore.quantum.problems.problem import Indices, Problem, Quadratic, domain, from_dimod, max_cut
 from postmoore.quantum.problems.triples import FIRST_HEADINGS, Triples, content, read_triples, whole_number

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from postmoore.core.errors import InputError
 from postmoore.core.ledger import Ledger
-from postmoore.core.tables.delimited import COMMENT, DecimalMark, Delimited, Row, decimal_mark
+from postmoore.core.tables.cells import COMMENT, DecimalMark, Row, decimal_mark
+from postmoore.core.tables.delimited import Delimited
 from postmoore.quantum.problems.problem import Floats, Indices
 
 _ROW = np.dtype([("row", "i8"), ("column", "i8"), ("value", "f8")])

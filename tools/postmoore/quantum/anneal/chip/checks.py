@@ -21,9 +21,3 @@ def annealer_of(target: Target) -> AnnealKeys | None:
             f"target '{target.name}' is no annealer", fix="Give its `qpu` a `topology` or a `solver_file`."
         )
     return keys
-
-
-def check_program(params: ProgramParams, target: Target) -> None:
-    format_of(params)
-    if annealer_of(target) is None and getattr(params, "with_payload", None):
-        raise InputError("a payload is made for one chip", fix="Give an annealer as --target.")

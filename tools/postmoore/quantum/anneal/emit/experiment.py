@@ -1,14 +1,14 @@
 """anneal.emit: its parameters and metrics."""
 
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Export, Needs, Planning, Reporting
-from postmoore.quantum.anneal.params import CITATIONS, OCEAN, PROGRAM_METRICS, ProblemParams, ProgramParams
-from postmoore.quantum.anneal.sections import emit_section
-
-METHOD = (
-    "Untested on hardware. Ocean finds a chain of qubits for each variable, and postmoore checks every chain, qubit, "
-    "coupler and range. Biases and couplings are spread evenly over a chain's qubits and couplers, scaled by one "
-    "factor and rounded to the nearest value of the word. Nothing is clipped. The paper fixes only the widths of its "
-    "word: the coding of the value and the stream's header are postmoore's. Analogue errors are left out."
+from postmoore.quantum.anneal.emit.section import section
+from postmoore.quantum.anneal.params import (
+    CITATIONS,
+    OCEAN,
+    PROGRAM_METHOD,
+    PROGRAM_METRICS,
+    ProblemParams,
+    ProgramParams,
 )
 
 
@@ -23,10 +23,10 @@ EXPERIMENT = Experiment(
     run="postmoore.quantum.anneal.emit.run:run",
     origin="modelled",
     metrics=PROGRAM_METRICS,
-    planning=Planning(check="postmoore.quantum.anneal.chip.checks:check_program", product="stream"),
+    planning=Planning(check="postmoore.quantum.anneal.emit.run:check", product="stream"),
     needs=Needs(facets=("qpu",), packages=OCEAN, extra="quantum"),
     comparing=Comparing(headline=("physical_qubits", "instruction_bytes")),
-    reporting=Reporting(section=emit_section, method=METHOD, citations=CITATIONS),
+    reporting=Reporting(section=section, method=PROGRAM_METHOD, citations=CITATIONS),
     cli=CommandLine(
         argument="problem",
         exports=(

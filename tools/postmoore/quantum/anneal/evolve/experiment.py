@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Reporting
 from postmoore.core.models import Count, Hertz, InputFile, Number, OneOrMore, Seconds
 from postmoore.core.records import Metric
+from postmoore.quantum.anneal.evolve.section import section
 from postmoore.quantum.anneal.params import ProblemParams
-from postmoore.quantum.anneal.sections import evolve_section
 
 Duration = Annotated[Seconds, Field(ge=1e-15)]
 
@@ -71,9 +71,7 @@ EXPERIMENT = Experiment(
     needs=Needs(packages=("dimod", "networkx", "numpy", "qutip", "scipy"), extra="quantum"),
     comparing=Comparing(coordinates=("anneal_time_s",)),
     reporting=Reporting(
-        section=evolve_section,
-        method=_METHOD,
-        citations=("QuTiP, the Quantum Toolbox in Python, version 5.",),
+        section=section, method=_METHOD, citations=("QuTiP, the Quantum Toolbox in Python, version 5.",)
     ),
     cli=CommandLine(
         argument="problem",

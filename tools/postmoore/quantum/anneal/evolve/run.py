@@ -13,10 +13,10 @@ from postmoore.core.errors import InputError, RunError
 from postmoore.core.records import LEFT_OUT, Result
 from postmoore.core.units import format_quantity
 from postmoore.quantum.anneal.chip.graph import Ranges
-from postmoore.quantum.anneal.emit.run import keep, problem_of
 from postmoore.quantum.anneal.evolve import dynamics
 from postmoore.quantum.anneal.evolve.experiment import EvolveParams
 from postmoore.quantum.anneal.evolve.schedule import linear_schedule, path_of, read_schedule
+from postmoore.quantum.anneal.programs import keep, problem_of
 from postmoore.quantum.anneal.stream.program import headroom
 from postmoore.quantum.problems.exact import all_energies
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from postmoore.core.errors import InputError
 from postmoore.core.ledger import Ledger
-from postmoore.core.tables.delimited import DecimalMark, read_delimited
+from postmoore.core.tables.cells import DecimalMark
+from postmoore.core.tables.delimited import read_delimited
 from postmoore.quantum.problems.problem import Floats
 
 _GHZ = {"thz": 1e3, "ghz": 1.0, "mhz": 1e-3, "khz": 1e-6, "hz": 1e-9}

@@ -7,9 +7,15 @@ from pydantic import Field
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Export, Needs, Planning, Reporting
 from postmoore.core.models import AnyCase, Count, Number
 from postmoore.core.records import Metric
-from postmoore.quantum.anneal.emit.experiment import METHOD
-from postmoore.quantum.anneal.params import CITATIONS, OCEAN, PROGRAM_METRICS, ProblemParams, ProgramParams
-from postmoore.quantum.anneal.sections import solve_section
+from postmoore.quantum.anneal.params import (
+    CITATIONS,
+    OCEAN,
+    PROGRAM_METHOD,
+    PROGRAM_METRICS,
+    ProblemParams,
+    ProgramParams,
+)
+from postmoore.quantum.anneal.solve.section import section
 
 
 class SamplingParams(ProgramParams):
@@ -28,7 +34,8 @@ class SolveParams(SamplingParams, ProblemParams):
 
 
 _METHOD = (
-    f"{METHOD} On an annealer, a classical sampler works on the model that is decoded from the stream, and each "
+    f"{PROGRAM_METHOD} "
+    "On an annealer, a classical sampler works on the model that is decoded from the stream, and each "
     "chain is read by majority. Objectives are those of the original problem, in its own convention. A read "
     "succeeds if it reaches the optimum, which is proven, planted, stated or only the best found, as `optimum_is` "
     "says. The interval is Clopper and Pearson's. Time to solution is that for a 99% chance of one success. Device "
@@ -62,14 +69,10 @@ EXPERIMENT = Experiment(
         "fewest_value_bits": Metric(label="Fewest value bits", better="lower"),
     }
     | PROGRAM_METRICS,
-    planning=Planning(check="postmoore.quantum.anneal.chip.checks:check_program", product="solution"),
+    planning=Planning(check="postmoore.quantum.anneal.solve.run:check", product="solution"),
     needs=Needs(facets=("qpu", "host"), timed=True, packages=OCEAN, extra="quantum"),
     comparing=Comparing(headline=("success_probability", "physical_qubits", "best_objective"), coordinates=("part",)),
-    reporting=Reporting(
-        section=solve_section,
-        method=_METHOD,
-        citations=CITATIONS,
-    ),
+    reporting=Reporting(section=section, method=_METHOD, citations=CITATIONS),
     cli=CommandLine(
         argument="problem",
         exports=(Export(("-o", "--output"), "solution", "Write the best assignment as CSV."),),

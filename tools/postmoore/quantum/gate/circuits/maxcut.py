@@ -1,34 +1,18 @@
 """Max-cut instances, and QAOA circuits for them."""
 
 import math
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import rustworkx
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import Statevector
 
 from postmoore.core.errors import InputError
-from postmoore.core.ledger import Ledger
 from postmoore.quantum.gate.machine.keys import MAX_QUBITS
+from postmoore.quantum.problems.graphs import Graph
 from postmoore.quantum.problems.readers import read_problem
 
 MAX_SIMULATED = 20
-
-
-@dataclass(frozen=True)
-class Graph:
-    nodes: int
-    edges: list[tuple[int, int, float]]
-    ledger: Ledger | None = field(default=None, compare=False)  # of its file
-
-
-def random_graph(nodes: int, seed: int) -> Graph:
-    """Unit weights, and three edges at a node on average."""
-    count = min(3 * nodes // 2, nodes * (nodes - 1) // 2)
-    edges = rustworkx.undirected_gnm_random_graph(nodes, count, seed=seed).edge_list()
-    return Graph(nodes, [(first, second, 1.0) for first, second in sorted(edges)])
 
 
 def read_graph(path: Path) -> Graph:

@@ -77,8 +77,8 @@ def _condition(condition: Any, clbit_of: Mapping[Any, int]) -> tuple[int, int, b
 
 
 def used_qubits(steps: list[Step]) -> set[int]:
-    own = {qubit for step in steps for qubit in step.qubits}
-    return own.union(*(used_qubits(block) for step in steps for block in step.blocks))
+    outside_blocks = {qubit for step in steps for qubit in step.qubits}
+    return outside_blocks.union(*(used_qubits(block) for step in steps for block in step.blocks))
 
 
 def split_readout(steps: list[Step]) -> tuple[list[Step], dict[int, int]]:

@@ -20,6 +20,7 @@ from postmoore.quantum.gate.compile.raising import STANDARD, delay_units, qpy_ke
 from postmoore.quantum.gate.machine.keys import MAX_INSTRUCTIONS
 from postmoore.quantum.gate.params import CircuitParams
 from postmoore.quantum.gate.stream.codec import Refusal
+from postmoore.quantum.problems.graphs import Graph, random_edges
 
 # What Qiskit's importer says of valid OpenQASM 3 that it cannot load, and the feature that docs/gate.md lists.
 _FEATURES = {
@@ -44,7 +45,7 @@ class Source:
     path: Path | None = None
     text: str = ""  # of OpenQASM, without its comments
     surface: SurfaceCode | None = None
-    graph: maxcut.Graph | None = None
+    graph: Graph | None = None
     ledger: Ledger | None = None
     doubts: list[str] = field(default_factory=list)  # `build` adds to both
 
@@ -102,7 +103,7 @@ def source_of(params: CircuitParams, seed: int) -> Source:
             )
         return Source(surface.circuit, surface=surface)
     if params.circuit == "qaoa":
-        graph = maxcut.read_graph(params.graph) if params.graph else maxcut.random_graph(size, seed)
+        graph = maxcut.read_graph(params.graph) if params.graph else random_edges(size, seed)
         if (len(graph.edges) + graph.nodes) * (params.layers or 1) > MAX_INSTRUCTIONS:
             raise InputError(f"this passes the limit of {MAX_INSTRUCTIONS:,} instructions", fix="Lower `layers`.")
         return Source(lambda: maxcut.qaoa(graph, params.layers or 1), graph=graph, ledger=graph.ledger)

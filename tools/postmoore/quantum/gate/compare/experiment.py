@@ -91,11 +91,7 @@ EXPERIMENT = Experiment(
     ),
     needs=Needs(facets=("qpu",), packages=(*PACKAGES, "qutip"), extra="quantum"),
     comparing=Comparing(headline=("run_time_s", "stream_bytes"), coordinates=("execution",)),
-    reporting=Reporting(
-        section=section,
-        method=_METHOD,
-        citations=(PAPER, QISKIT, "QuTiP, https://qutip.org"),
-    ),
+    reporting=Reporting(section=section, method=_METHOD, citations=(PAPER, QISKIT, "QuTiP, https://qutip.org")),
     cli=CommandLine(
         argument="circuit",
         facet_options={"link_bandwidth": "qpu.link_bandwidth", "queue_depth": "qpu.queue_depth"},

@@ -17,7 +17,7 @@ from postmoore.quantum.gate.circuits import maxcut
 from postmoore.quantum.gate.circuits.sources import Source, source_of
 from postmoore.quantum.gate.compare.experiment import CompareParams
 from postmoore.quantum.gate.compile.compiler import compile_source
-from postmoore.quantum.gate.emit.run import STREAM, keys_of, write_program
+from postmoore.quantum.gate.compile.emitting import STREAM, keys_of, write_program
 from postmoore.quantum.gate.machine.device import Device
 from postmoore.quantum.gate.machine.execution import PER_CONTROLLER, STORED, Feed, crossings, feed_for
 from postmoore.quantum.gate.machine.keys import GateKeys

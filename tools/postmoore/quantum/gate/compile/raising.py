@@ -126,11 +126,11 @@ def _check_size(outline: Outline, lengths: Iterable[int], path: Path) -> None:
 
 def delay_units(circuit: QuantumCircuit) -> set[str]:
     names = circuit.count_ops()
-    own = {each.operation.unit for each in circuit.get_instructions("delay")} if "delay" in names else set()
+    outside_blocks = {each.operation.unit for each in circuit.get_instructions("delay")} if "delay" in names else set()
     nested = (
         [each.operation for each in circuit.data if each.is_control_flow()] if circuit.has_control_flow_op() else []
     )
-    return own.union(*(delay_units(block) for operation in nested for block in operation.blocks))
+    return outside_blocks.union(*(delay_units(block) for operation in nested for block in operation.blocks))
 
 
 def qpy_keeps_units() -> bool:

@@ -31,10 +31,7 @@ EXPERIMENT = Experiment(
     metrics=SIZE_METRICS | {"angle_precision_rad": Metric(label="Angle precision", unit="rad", better="lower")},
     planning=Planning(includes={"circuit": included_files}, default_target="unstated", product="stream"),
     needs=Needs(facets=("qpu",), packages=PACKAGES, extra="quantum"),
-    reporting=Reporting(
-        method=_METHOD,
-        citations=(PAPER, QISKIT),
-    ),
+    reporting=Reporting(method=_METHOD, citations=(PAPER, QISKIT)),
     cli=CommandLine(
         argument="circuit",
         exports=(

@@ -6,54 +6,15 @@ from pathlib import Path
 from qiskit import QuantumCircuit
 
 from postmoore.core.context import Context
-from postmoore.core.errors import InputError
 from postmoore.core.records import Result
-from postmoore.core.targets import Target, TargetLibrary
-from postmoore.quantum.facet import Qpu
+from postmoore.core.targets import TargetLibrary
 from postmoore.quantum.gate.circuits.sources import Source, source_of
-from postmoore.quantum.gate.compile.compiler import as_compiled, compile_source
-from postmoore.quantum.gate.compile.repeats import stored, streamed
+from postmoore.quantum.gate.compile.emitting import STREAM, keys_of, program_of, write_program
 from postmoore.quantum.gate.emit.experiment import EmitParams
 from postmoore.quantum.gate.machine.keys import GateKeys
 from postmoore.quantum.gate.params import DEFAULT_ISA
-from postmoore.quantum.gate.stream.code import Part, Program
-from postmoore.quantum.gate.stream.files import Header, blocks_of, write_blocks
-from postmoore.quantum.gate.stream.isa import GateFormat, load_isa
+from postmoore.quantum.gate.stream.isa import load_isa
 from postmoore.quantum.gate.stream.listing import write_hex_image, write_listing
-
-STREAM = "stream.pmq"
-
-
-def keys_of(target: Target) -> GateKeys:
-    keys = target.facets.get("qpu")
-    if isinstance(keys, Qpu) and keys.is_only_annealer:
-        raise InputError(f"target '{target.name}' is an annealer", fix="Choose a gate machine, such as gate-grid.")
-    return keys if isinstance(keys, GateKeys) else GateKeys()
-
-
-def program_of(source: Source, isa: GateFormat, keys: GateKeys, seed: int, compiled: bool) -> Program:
-    if not compiled:
-        return compile_source(source, isa, keys, seed).program
-    if keys.backend or keys.grid or keys.couplers or keys.gates:
-        raise InputError(
-            "a circuit that is taken as compiled is not fitted to the target", fix="Leave one of them out."
-        )
-    return as_compiled(source.circuit)
-
-
-def write_program(program: Program, isa: GateFormat, path: Path, loops: bool = False) -> dict[str, int]:
-    """Gives the counts of what it wrote."""
-    instructions = 0
-
-    def counted() -> Iterator[Part]:
-        nonlocal instructions
-        for part in program.parts():
-            instructions += len(part.code)
-            yield part
-
-    pieces = [stored(counted(), isa)] if loops else streamed(counted(), isa)
-    words = write_blocks(path, Header(format=isa, circuit=program.outline), blocks_of(pieces))
-    return {"instructions": instructions, "words": words, "stream_bytes": path.stat().st_size}
 
 
 def run(params: EmitParams, context: Context) -> Iterator[Result]:

@@ -36,10 +36,7 @@ EXPERIMENT = Experiment(
     },
     planning=Planning(includes={"circuit": included_files}, default_target="unstated"),
     needs=Needs(facets=("qpu",), packages=(*PACKAGES, "stim"), extra="quantum"),
-    reporting=Reporting(
-        method=_METHOD,
-        citations=(QISKIT, "Stim, https://github.com/quantumlib/Stim"),
-    ),
+    reporting=Reporting(method=_METHOD, citations=(QISKIT, "Stim, https://github.com/quantumlib/Stim")),
     cli=CommandLine(
         argument="circuit",
         columns=(

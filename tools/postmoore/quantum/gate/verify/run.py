@@ -6,7 +6,7 @@ from dataclasses import replace
 from postmoore.core.context import Context
 from postmoore.core.records import Result
 from postmoore.quantum.gate.circuits.sources import source_of
-from postmoore.quantum.gate.emit.run import STREAM, keys_of, program_of, write_program
+from postmoore.quantum.gate.compile.emitting import STREAM, keys_of, program_of, write_program
 from postmoore.quantum.gate.stream.files import open_stream
 from postmoore.quantum.gate.stream.isa import load_isa
 from postmoore.quantum.gate.verify.experiment import VerifyParams

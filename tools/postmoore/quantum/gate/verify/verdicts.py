@@ -73,8 +73,8 @@ def compiled_equals_source(source: QuantumCircuit, program: Program) -> Verdict:
 
 def _by_unitary(source: list[Step], compiled: list[Step], initial: Sequence[int], final: Sequence[int]) -> str:
     (first, first_readout), (second, second_readout) = split_readout(source), split_readout(compiled)
-    actual, own = unitary(second, initial, final), range(len(initial))
-    if (error := np.abs(unitary(first, own, own) - actual).max()) > TOLERANCE:
+    actual, in_order = unitary(second, initial, final), range(len(initial))
+    if (error := np.abs(unitary(first, in_order, in_order) - actual).max()) > TOLERANCE:
         return f"the unitaries differ by {error:.2g}"
     is_same = {clbit: final[qubit] for clbit, qubit in first_readout.items()} == second_readout
     return "" if is_same else "the measurements differ"

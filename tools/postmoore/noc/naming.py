@@ -1,0 +1,37 @@
+"""How the report names a run's settings."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from postmoore.core.output import show
+from postmoore.core.records import Record
+from postmoore.core.targets import setting_unit
+
+_NAMES = {
+    "noc.link_bandwidth": "link bandwidth",
+    "noc.hop_latency": "hop latency",
+    "noc.mesh": "mesh columns",
+    "noc.switch.responses_per_turn": "M",
+    "noc.switch.dead_time": "dead time",
+    "offered_load": "offered load",
+}
+_UNITS = {"offered_load": "B/s", "operand_size": "B", "table_size": "B", "interleave": "B"}
+
+
+def name_of(record: Record, names: Sequence[str]) -> str:
+    """What tells the record from the others, such as `tdm, dead time 100 ns`."""
+    parts = []
+    for name, value in ((name, record.get(name)) for name in names):
+        if isinstance(value, str):
+            parts.append(PurePath(value).name if name == "noc.switch.policy" else value)
+        elif value is not None:
+            parts.append(f"{title_of(name)} {show(value, unit_for(name), digits=10)}")
+    return ", ".join(parts)
+
+
+def title_of(name: str) -> str:
+    return _NAMES.get(name, name.removeprefix("noc."))
+
+
+def unit_for(name: str) -> str:
+    return _UNITS.get(name) or setting_unit(name)

@@ -1,0 +1,78 @@
+"""What the sections of the annealing experiments share."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+from typing import Any
+
+from postmoore.core.blocks import Block, Chart, Finding, Section, Value, grouped, varying
+from postmoore.core.output import show
+from postmoore.core.records import Record
+
+MOST_DRAWN = 4
+MOST_LINES = 10
+STREAM_COLUMNS = ("physical_qubits", "mean_chain_length", "max_chain_length", "scale_factor", "instruction_bytes")
+
+
+def name_of(record: Record, names: Sequence[str]) -> str:
+    """What tells the record from the others."""
+    values = ((name, record.get(name)) for name in names)
+    parts = [
+        PurePath(value).name
+        if isinstance(value, str)
+        else f"{name.replace('_', ' ')} {show(value, 's' * ('time' in name))}"
+        for name, value in values
+        if value is not None
+    ]
+    return ", ".join(parts)
+
+
+def conventions(records: Sequence[Record]) -> Iterator[Block]:
+    for group in grouped([record for record in records if "convention" in record.labels], ["convention"]):
+        yield Finding("Objectives are in the convention of ", Value(group[0], "convention"), ".")
+
+
+def embedding_maps(results: Section, records: Sequence[Record]) -> Iterator[Block]:
+    """The largest embedding on each of a few targets."""
+    drawn = [record for record in records if "map" in record.artifacts]
+    for group in grouped(drawn, ["target"])[:MOST_DRAWN]:
+        record = max(group, key=lambda r: r.metrics["physical_qubits"])
+        if file := results.artifact(record, "map"):
+            yield _map(record, json.loads(file), name_of(record, varying(group)))
+
+
+def _map(record: Record, drawing: dict[str, Any], case: str) -> Chart:
+    places, owners = drawing["positions"], drawing["variables"]
+    rows: list[dict[str, Any]] = [{"is": "idle", "x": x, "y": y} for x, y in drawing["idle"]]
+    rows += [{"is": "qubit", "x": x, "y": y, "variable": owner} for (x, y), owner in zip(places, owners, strict=True)]
+    for one, other in drawing["couplers"]:
+        ends = dict(zip(("x", "y", "x2", "y2"), places[one] + places[other], strict=True))
+        rows.append(ends | {"is": "chain" if owners[one] == owners[other] else "coupling", "variable": owners[one]})
+    # Both axes span the same length, so that the chip keeps its shape.
+    ranges = [(min(row[axis] for row in rows), max(row[axis] for row in rows)) for axis in "xy"]
+    half = max(high - low for low, high in ranges) / 2 * 1.04 or 1
+    position = {
+        axis: {"field": axis, "type": "quantitative", "axis": None}
+        | {"scale": {"domain": [(low + high) / 2 - half, (low + high) / 2 + half], "nice": False, "zero": False}}
+        for axis, (low, high) in zip("xy", ranges, strict=True)
+    }
+    line = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
+    colour = {"color": {"field": "variable", "type": "nominal", "legend": None, "scale": {"scheme": "tableau20"}}}
+    size = max(4, min(70, 20_000 // (len(places) + len(drawing["idle"]))))
+    layers: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
+        "idle": ({"type": "circle", "color": "#dddddd", "size": size / 2}, {}),
+        "coupling": ({"type": "rule", "color": "#999999", "strokeWidth": 0.6}, line),
+        "chain": ({"type": "rule", "strokeWidth": 1 + size / 35}, line | colour),
+        "qubit": ({"type": "circle", "opacity": 1, "size": size}, colour),
+    }
+    spec = {
+        "width": 400,
+        "height": 400,
+        "layer": [
+            {"transform": [{"filter": {"field": "is", "equal": name}}], "mark": mark, "encoding": position | more}
+            for name, (mark, more) in layers.items()
+        ],
+    }
+    couplings = "Couplings are too many to draw." if drawing["only_chains"] else "Grey lines are couplings."
+    note = f"The part of the chip in use. A colour is one variable's chain, and pale dots are idle qubits. {couplings}"
+    return Chart(f"The embedding on {record.target}{f': {case}' if case else ''}", spec, [record], rows, note)
