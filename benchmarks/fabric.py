@@ -12,7 +12,7 @@ from postmoore.collectives.import_.experiment import ImportParams
 from postmoore.collectives.import_.run import results_of
 from postmoore.collectives.model.experiment import ModelParams
 from postmoore.collectives.model.run import predict
-from postmoore.collectives.paper import experiment as paper
+from postmoore.collectives.paper import tables as paper
 from postmoore.core.records import Record
 from postmoore.core.targets import TargetLibrary
 from postmoore.models.fabric.facet import Fabric

@@ -29,7 +29,7 @@ def c_triad(program: Path, cpus: list[int]) -> float:
 
 
 def our_storage(folder: Path, phase: str) -> float:
-    answer = Rank(Job(f"{folder}/ours", True, False, SIZE, BLOCK, rounds=1, ranks=1, launcher=None), None).measure()
+    answer = Rank(Job(f"{folder}/ours", True, False, SIZE, BLOCK, rounds=1, ranks=1), None).measure()
     return SIZE / answer["rounds"][0][0][f"{phase}_s"]
 
 

@@ -14,9 +14,9 @@ from postmoore.compress.packed.files import pack_file, unpack_file
 from postmoore.core.errors import InputError
 from postmoore.core.models import validate
 from postmoore.core.tables.delimited import read_delimited
-from postmoore.external.import_.experiment import check_targets
 from postmoore.external.import_.params import ImportParams
 from postmoore.external.import_.reader import read_table
+from postmoore.external.import_.run import check_targets
 from support import BIN, postmoore, refused_at_once, rows_of, write
 
 

@@ -7,7 +7,7 @@ from postmoore.collectives.fit.observations import gather
 from postmoore.collectives.fit.run import fit, target_text
 from postmoore.collectives.model.experiment import ModelParams
 from postmoore.collectives.model.run import predict
-from postmoore.collectives.paper.experiment import published
+from postmoore.collectives.paper.tables import published
 from postmoore.core.errors import InputError
 from postmoore.core.records import Record
 from postmoore.core.targets import TargetLibrary

@@ -6,7 +6,7 @@ import pytest
 
 from postmoore.collectives.model.experiment import ModelParams
 from postmoore.collectives.model.run import predict
-from postmoore.collectives.paper.experiment import published
+from postmoore.collectives.paper.tables import published
 from postmoore.core.errors import InputError
 from postmoore.core.models import validate
 from postmoore.core.targets import TargetLibrary

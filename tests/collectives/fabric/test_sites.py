@@ -38,10 +38,10 @@ def scan(network):
         ports[a].append((b, len(ports[b]) + 1))
         ports[b].append((a, len(ports[a])))
     text = "#\n# Topology file: generated on Mon Jan  5 10:00:00 2026\n#\n"
-    for name, own in ports.items():
+    for name, cables in ports.items():
         kind, guid = (f"Switch\t{network.radix[0] + 1}", "") if name[0] == "S" else ("Ca\t1", f"({name[2:]}) ")
         text += f'\nvendid=0x2c9\nsysimgguid=0x{name[2:]}\n{kind} "{name}"\t\t# "{names[name]}"\n'
-        for port, (peer, there) in enumerate(own, start=1):
+        for port, (peer, there) in enumerate(cables, start=1):
             text += f'[{port}]{guid}\t"{peer}"[{there}]\t\t# "{names[peer]}" lid 3 4xHDR\n'
     return text
 

@@ -1,3 +1,4 @@
+import json
 from itertools import combinations, islice
 
 import numpy as np
@@ -7,14 +8,16 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import shortest_path
 
 from postmoore.collectives.topology.designs import cheapest_dragonflies
+from postmoore.collectives.topology.experiment import add_costs
 from postmoore.collectives.topology.measures import bisection, distances, measure, router_cost
 from postmoore.collectives.topology.throughput import throughputs
 from postmoore.core.errors import InputError
 from postmoore.core.models import validate
+from postmoore.core.records import Result
 from postmoore.models.fabric.facet import Fabric
 from postmoore.models.fabric.graphs.build import build_network
 from postmoore.models.fabric.graphs.dragonfly import Dragonfly, dragonfly
-from support import postmoore, rows_of
+from support import postmoore, records_in, rows_of, write
 
 
 def measured(**keys):
@@ -133,3 +136,29 @@ def test_the_command_describes_a_target_and_lists_dragonflies(tmp_path):
     assert (row["metrics"]["switches"], row["metrics"]["bisection_bytes_per_s"]) == (12, 64 * 12.5e9)
     done = postmoore("collectives", "topology", "--dragonflies", "300", "--designs", "3", "--results", tmp_path)
     assert done.stdout.count("dragonfly a=") == 3 and "Warning" not in done.stderr
+
+
+def test_a_new_price_changes_the_cost_and_reruns_only_the_search(tmp_path):
+    def run_at(optical_price):
+        fabric = {"routers_per_group": 4, "groups": 5, "global_links": 1, "optical_price": optical_price}
+        experiments = {
+            "built": {"kind": "collectives.topology", "targets": ["offer"]},
+            "search": {"kind": "collectives.topology", "targets": ["offer"], "dragonflies": 60, "designs": 1},
+        }
+        study = {"targets": {"offer": {"fabric": fabric}}, "experiments": experiments}
+        postmoore("run", write(tmp_path / "study.yaml", json.dumps(study)), "--results", tmp_path / "run")
+        found = {record["experiment"]: record for record in records_in(tmp_path / "run")}
+        assert found["built"]["metrics"] == pytest.approx(found["built"]["metrics"] | measured(**fabric), rel=1e-12)
+        return found
+
+    before, after = run_at(300), run_at(1300)
+    assert after["built"]["id"] == before["built"]["id"]
+    assert after["built"]["metrics"]["cost_usd"] - before["built"]["metrics"]["cost_usd"] == 10 * 1000
+    assert after["search"]["point"] != before["search"]["point"]
+
+
+def test_a_record_without_prices_had_the_default_ones():
+    shape = {"routers_per_group": 4, "groups": 5, "global_links": 1}
+    record = Result(metrics=measured(**shape))
+    add_costs(record, {"fabric": {"electrical_price": 5, "optical_price": 7}})
+    assert record.metrics == pytest.approx(measured(**shape, electrical_price=5, optical_price=7), rel=1e-12)

@@ -71,12 +71,12 @@ def curves(title: str, records: Sequence[Record], x: str, metric: str, note: str
     records = [record for record in records if record.get(x) and record.metrics.get(metric)]
     names = distinguishing(records, [x, "nodes"] if x == "ranks" and nodes_follow_ranks(records) else [x])
     series = grouped(records, names)
-    if not any(len(grouped(own, [x])) > 1 for own in series):
+    if not any(len(grouped(curve, [x])) > 1 for curve in series):
         return
     parts = [series[start : start + _MOST_SERIES] for start in range(0, len(series), _MOST_SERIES)]
     for number, part in enumerate(parts, start=1):
-        shown = [record for own in part for record in own]
-        rows = [_row(repeats, x, metric, names) for own in part for repeats in grouped(own, [x])]
+        shown = [record for curve in part for record in curve]
+        rows = [_row(repeats, x, metric, names) for curve in part for repeats in grouped(curve, [x])]
         suffix = f" ({number} of {len(parts)})" if len(parts) > 1 else ""
         yield Chart(title + suffix, _spec(rows, x, metric), shown, rows, note)
 

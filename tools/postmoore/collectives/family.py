@@ -86,6 +86,9 @@ Collective = Annotated[
     BeforeValidator(collective_name),
 ]
 
+MODELLED = ("allreduce", "barrier", "broadcast")
+Modelled = Annotated[Literal["allreduce", "barrier", "broadcast"], BeforeValidator(collective_name)]
+
 _TYPE_SPELLINGS = {"char": "int8", "int": "int32", "long": "int64", "float": "float32", "double": "float64"}
 _TYPE_SPELLINGS |= {"half": "float16", "f32": "float32", "f64": "float64", "i32": "int32", "i64": "int64"}
 

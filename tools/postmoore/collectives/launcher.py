@@ -1,26 +1,22 @@
 """Starts the ranks with the target's launcher, and reads what they answer."""
 
-import json
-import re
 import time
 from collections import Counter
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from postmoore.collectives.family import add_remark
 from postmoore.collectives.ranks.job import Job
+from postmoore.core import ranks as core_ranks
 from postmoore.core.context import Context
-from postmoore.core.errors import RunError, Unavailable
+from postmoore.core.errors import RunError
 from postmoore.core.hostlist import compress_hosts
-from postmoore.core.launch import PYTHON, Resources
-from postmoore.core.mpi import LauncherInfo, find_launcher, launching_host
+from postmoore.core.launch import Resources
 from postmoore.core.placement import check_nodes
+from postmoore.core.ranks import Ranks
 from postmoore.core.records import Label
-
-Answer = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -44,15 +40,9 @@ class Machine:
 
 
 @dataclass(frozen=True)
-class Reply:
-    machine: Machine | None
-    answers: list[Answer]
-    output: str
-    problem: str | None  # why the job did not end well
+class Reply(core_ranks.Reply):
+    machine: Machine | None = None
     log: str = ""  # the file in the point's folder that holds the output, if there was any
-
-    def of_type(self, name: str) -> list[Answer]:
-        return [answer for answer in self.answers if answer["type"] == name]
 
     def checked(self) -> Machine:
         if self.problem or self.machine is None:
@@ -64,60 +54,35 @@ class Launcher:
     """Starts the jobs of one point, which share its time limit."""
 
     def __init__(self, context: Context, ranks: int, nodes: int | None) -> None:
-        self.ranks, self._nodes, self._started = ranks, nodes, 0
+        self.ranks, self.host = ranks, context.host
+        self._context, self._nodes, self._started = context, nodes, 0
         # Before the runner's own limit, so that what was measured is kept and the cause is named.
         self._deadline = time.monotonic() + max(0.7 * context.time_limit_s, context.time_limit_s - 15)
-        self._program, self.host = find_launcher(context.host), context.host
-        self._context = replace(context, host=launching_host(context.host, self._program, ranks, nodes))
+        self._ranks = Ranks(context, Resources(nodes=nodes or 1, ranks=ranks))
 
     def start(self, job: Job, name: str) -> Reply:
         self._started += 1
-        context, remaining_s = self._context, self._deadline - time.monotonic()
+        remaining_s = self._deadline - time.monotonic()
         if remaining_s <= 0:
-            return Reply(None, [], "", "the point passed its time limit")
-        path = context.folder.absolute() / f"{self._started:03}-{name}.json"
+            return Reply([], "", "the point passed its time limit")
         job = replace(
             job,
             variables=self.host.environment | job.variables,
             ranks=self.ranks,
-            launcher=str(self._program),
-            launcher_info=LauncherInfo.of(self._program, self.host),
             may_bind=not any("bind" in argument for argument in self.host.launcher_args),
             time_limit_s=remaining_s,
         )
-        path.write_text(json.dumps(asdict(job)))
-        log = path.with_suffix(".log")
-        outcome = context.launch(
-            [PYTHON, "-P", "-m", "postmoore.collectives.ranks", str(path)],
-            output=log,
-            resources=Resources(nodes=self._nodes or 1, ranks=self.ranks),
-            time_limit_s=remaining_s,
-        )
-        output = log.read_text(errors="replace")
-        if not output:
+        log = self._context.folder / f"{self._started:03}-{name}.log"
+        reply = self._ranks.start("postmoore.collectives.ranks", asdict(job), log, "done", remaining_s)
+        _take_times(reply, log)
+        if not reply.output:
             log.unlink()
-        return replace(self._reply(_take_answers(path), output, outcome.problem), log=log.name if output else "")
-
-    def _reply(self, answers: list[Answer], output: str, exit_problem: str | None) -> Reply:
-        first = {answer["type"]: answer for answer in reversed(answers)}
-        if "unavailable" in first:
-            raise Unavailable(first["unavailable"]["message"])
         machine = None
-        if "machine" in first:
-            machine = Machine(**{key: value for key, value in first["machine"].items() if key != "type"})
+        if described := reply.of_type("machine"):
+            machine = Machine(**{key: value for key, value in described[0].items() if key != "type"})
             self._context.versions |= {"mpi": machine.mpi, "mpi_library": machine.library}
             check_nodes(self._nodes, set(machine.nodes))
-        problem = first["error"]["message"] if "error" in first else None
-        if not problem and (exit_problem or "done" not in first):
-            words = " ".join(line.strip() for line in output.splitlines() if re.search(r"\w", line))[:400]
-            problem = f"{self._program.name} {exit_problem or 'ended early'}" + (f": {words}" if words else "")
-            # MPICH aborts inside MPI_Init, before a rank can say so itself.
-            if "unsupported PMI version" in output:
-                problem = (
-                    f"the launcher {self._program.name} and the ranks' library, MPICH, do not match: it speaks PMIx. "
-                    "Use MPICH's launcher or --mpi=pmi2, or set MPI4PY_LIBMPI to the launcher's own library"
-                )
-        return Reply(machine, answers, output, problem)
+        return Reply(reply.answers, reply.output, reply.problem, machine, log.name if reply.output else "")
 
     def labels(self, machine: Machine) -> dict[str, Label]:
         """What every measured record says about its run."""
@@ -151,13 +116,10 @@ def alternate(launcher: Launcher, jobs: dict[str, Job], launches: int) -> dict[s
     return replies
 
 
-def _take_answers(job_file: Path) -> list[Answer]:
-    """Reads and removes the files of one job. The records keep what matters of them."""
-    path = job_file.with_suffix(".jsonl")
-    answers = [json.loads(line) for line in path.read_text().split("\n")[:-1]] if path.exists() else []
-    for answer in answers:
+def _take_times(reply: core_ranks.Reply, log: Path) -> None:
+    """Each call's time comes in a file beside the log. The records keep what matters of them."""
+    for answer in reply.answers:
         if "times" in answer:
-            answer["times"] = np.load(path.with_name(answer["times"]))
-    for file in (job_file, path, *path.parent.glob(f"{path.stem}.*.npy")):
-        file.unlink(missing_ok=True)
-    return answers
+            answer["times"] = np.load(log.with_name(answer["times"]))
+    for file in log.parent.glob(f"{log.stem}.*.npy"):
+        file.unlink()

@@ -8,9 +8,10 @@ import numpy as np
 
 from postmoore.collectives import family
 from postmoore.collectives.family import add_remark, bus_bandwidth
-from postmoore.collectives.launcher import Answer, Launcher, Machine, Reply
+from postmoore.collectives.launcher import Launcher, Machine, Reply
 from postmoore.collectives.ranks.elements import smallest_bytes
 from postmoore.collectives.ranks.job import Benchmark
+from postmoore.core.ranks import Answer
 from postmoore.core.records import Result
 from postmoore.core.statistics import median_interval
 

@@ -20,12 +20,12 @@ from postmoore.core.registry import installed_version
 Family = Literal["Open MPI", "MPICH"]
 LIBRARIES: dict[Family, tuple[str, ...]] = {"Open MPI": ("libmpi.so.40",), "MPICH": ("libmpi.so.12", "libmpich.so.12")}
 
-_OWN_PROGRAMS = Path(sys.executable).parent
+_BESIDE_PYTHON = Path(sys.executable).parent
 _FOLDERS = ("lib", "lib64", "lib/release", f"lib/{sysconfig.get_config_var('MULTIARCH')}")
 
 
 def is_embedded(program: Path) -> bool:
-    return program.parent.resolve() == _OWN_PROGRAMS.resolve() and installed_version("mpich") is not None
+    return program.parent.resolve() == _BESIDE_PYTHON.resolve() and installed_version("mpich") is not None
 
 
 def family_of(launcher: Path) -> Family | None:
@@ -42,7 +42,7 @@ def find_launcher(host: Host, family: Family | None = None) -> Path:
     The worker runs with the target's modules loaded, so its PATH is the site's. `family` is that of the program.
     """
     name = launcher_of(host)
-    folders = [*host.environment.get("PATH", os.environ.get("PATH", os.defpath)).split(os.pathsep), str(_OWN_PROGRAMS)]
+    folders = [*host.environment.get("PATH", os.environ.get("PATH", os.defpath)).split(os.pathsep), str(_BESIDE_PYTHON)]
     found = [Path(path).absolute() for folder in folders if (path := shutil.which(name, path=folder))]
     if not found:
         raise Unavailable(f"the MPI launcher '{name}' is not on the PATH: name its module in the target's `modules`")

@@ -36,21 +36,21 @@ def is_impossible(value: float, unit: str, label: str) -> bool:
 def charts(records: Sequence[Record], metrics: Sequence[str], ignored: Sequence[str] = ()) -> Iterator[Block]:
     """Curves where a positive number is swept, and bars elsewhere."""
     for metric in metrics[:_MOST_CHARTS]:
-        own = [record for record in records if metric in record.metrics]
-        names = [name for name in varying(own) if name not in ("repeat", *ignored)]
-        counts = {name: len({r.params[name] for r in own}) for name in names if all(_is_size(r, name) for r in own)}
+        shown = [record for record in records if metric in record.metrics]
+        names = [name for name in varying(shown) if name not in ("repeat", *ignored)]
+        counts = {name: len({r.params[name] for r in shown}) for name in names if all(_is_size(r, name) for r in shown)}
         if counts:
-            values = [record.metrics[metric] for record in own]
+            values = [record.metrics[metric] for record in shown]
             is_wide = min(values) > 0 and max(values) > 30 * min(values)
             x = max(counts, key=counts.__getitem__)
-            yield line_chart(f"Against {x.replace('_', ' ')}", own, x, metric, is_wide, ignored)
-        elif 1 < len(own) <= _MOST_BARS:
+            yield line_chart(f"Against {x.replace('_', ' ')}", shown, x, metric, is_wide, ignored)
+        elif 1 < len(shown) <= _MOST_BARS:
             encoding = {
                 "x": {"field": metric, "type": "quantitative", "stack": None},
                 "y": {"field": "case", "type": "nominal", "title": None, "sort": None, "axis": {"labelLimit": 320}},
             }
-            rows = [{"case": case_of(record, varying(own)), metric: record.metrics[metric]} for record in own]
-            yield Chart("Side by side", {"mark": "bar", "encoding": encoding}, own, rows)
+            rows = [{"case": case_of(record, varying(shown)), metric: record.metrics[metric]} for record in shown]
+            yield Chart("Side by side", {"mark": "bar", "encoding": encoding}, shown, rows)
 
 
 def _is_size(record: Record, name: str) -> bool:

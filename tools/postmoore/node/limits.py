@@ -23,8 +23,8 @@ def _groups(controller: str, root: Path) -> Iterator[Path]:
     for line in text_of(root / "proc/self/cgroup").splitlines():
         _, controllers, path = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
-            own = Path(path.lstrip("/"))
-            yield from (root / "sys/fs/cgroup" / controllers / part for part in (own, *own.parents))
+            innermost = Path(path.lstrip("/"))
+            yield from (root / "sys/fs/cgroup" / controllers / part for part in (innermost, *innermost.parents))
 
 
 def read_limits(root: Path = Path("/")) -> Limits:

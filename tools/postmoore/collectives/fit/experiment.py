@@ -1,19 +1,13 @@
-"""collectives.fit: its parameters, metrics and section."""
+"""collectives.fit: its parameters and metrics."""
 
-from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from postmoore.collectives.curves import describe, distinguishing, log_axis
-from postmoore.collectives.model.experiment import Modelled
-from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, grouped, varying
+from postmoore.collectives.family import Modelled
+from postmoore.collectives.fit.metrics import ERRORS, METRIC_OF
+from postmoore.collectives.fit.section import section
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Export, Needs, Planning, Reporting
 from postmoore.core.models import NAME, AnyCase, InputRecords, OneOrMore, Params, Positive
-from postmoore.core.records import WARNING, Metric
-from postmoore.models.fabric.facet import PARAMETERS
-
-FIT = "fit"
-FITTED = PARAMETERS | {"eager_limit": "B"}
-METRIC_OF = {name: name + {"s": "_s", "B": "_bytes", "B/s": "_bytes_per_s"}[unit] for name, unit in FITTED.items()}
+from postmoore.core.records import Metric
 
 
 class FitParams(Params):
@@ -33,45 +27,6 @@ class FitParams(Params):
     """Where records ran whose log does not show it."""
     keep: Annotated[tuple[Annotated[str, NAME], ...], OneOrMore] = ()
     """Parameters that stay as the target has them, such as hop_latency."""
-
-
-_ERRORS = ("points", "median_error_percent", "worst_error_percent", "log_log_error_percent", "spread_percent")
-
-
-def section(results: Section) -> Iterator[Block]:
-    for records in grouped(results.records, ["point"]):
-        checks = [record for record in records if "check" in record.params]
-        points = [record for record in records if "check" not in record.params]
-        fit = next((record for record in checks if record.params["check"] == FIT), None)
-        if fit is None:
-            continue
-        yield Finding(
-            *(Value(fit, "parameters"), f" parameters were fitted to {fit.get('fitted_to')}. The median error is "),
-            *(Value(fit, "median_error_percent"), ". That is a fit, not a validation: see the points left out."),
-        )
-        yield from [Finding(f"Note that {fit.get('caveats')}.")] if fit.get("caveats") else []
-        yield from [Finding(f"Here {fit.get(WARNING)}.", level="warning")] if fit.get(WARNING) else []
-        note = "Each row but the first leaves those points out, fits the rest, and predicts them."
-        yield Table.of("Errors", checks, ["check", *_ERRORS], note)
-        rows = [(name, Value(fit, metric)) for name, metric in METRIC_OF.items() if metric in fit.metrics]
-        yield Table("Fitted parameters", ["Key", "Value"], rows)
-        names = distinguishing(points, ["message_bytes", "ranks", "datatype", "op", "osts", "communicators"])
-        dots = [
-            {name: r.get(name) for name in ("message_bytes", "residual_percent")}
-            | {"series": describe(r, names) or FIT}
-            for r in points
-            if r.get("message_bytes")
-        ]
-        if dots:
-            encoding = {
-                "x": log_axis("message_bytes", (dot["message_bytes"] for dot in dots)),
-                "y": {"field": "residual_percent", "type": "quantitative"},
-                "color": {"field": "series", "title": None, "legend": {"orient": "bottom", "direction": "vertical"}},
-            }
-            spec = {"mark": {"type": "point", "filled": True, "size": 40}, "encoding": encoding}
-            yield Chart("Residuals", spec, points, dots, "Above zero, the model is too slow.")
-        columns = [*varying(points), "latency_s", "residual_percent", "left_out_error_percent"]
-        yield Table.of("Every point", points, columns, folded=True)
 
 
 def _percent(label: str) -> Metric:
@@ -106,7 +61,7 @@ EXPERIMENT = Experiment(
     }
     | {metric: Metric(label=name.replace("_", " ").capitalize()) for name, metric in METRIC_OF.items()},
     planning=Planning(default_target="unstated", product="target"),
-    needs=Needs(facets=("fabric",)),
+    needs=Needs(facets=("fabric",), prices=lambda params: True),  # the fitted target copies them
     comparing=Comparing(
         coordinates=(
             *("check", "collective", "offload", "nodes", "ranks", "message_bytes", "communicators", "algorithm"),
@@ -120,7 +75,7 @@ EXPERIMENT = Experiment(
     cli=CommandLine(
         argument="records",
         exports=(Export(("-o", "--output"), "target", "Write the fitted target, a .yaml file."),),
-        columns=("message_bytes", "latency_s", "residual_percent", "left_out_error_percent", "check", *_ERRORS),
+        columns=("message_bytes", "latency_s", "residual_percent", "left_out_error_percent", "check", *ERRORS),
         example="postmoore collectives fit results/allreduce --target sharp-128 -o fitted.yaml",
     ),
 )

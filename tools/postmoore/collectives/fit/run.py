@@ -11,7 +11,8 @@ import yaml
 
 from postmoore.collectives.fit import validation
 from postmoore.collectives.fit.calibrate import calibrate, free_parameters
-from postmoore.collectives.fit.experiment import FIT, FITTED, METRIC_OF, FitParams
+from postmoore.collectives.fit.experiment import FitParams
+from postmoore.collectives.fit.metrics import FIT, FITTED, METRIC_OF
 from postmoore.collectives.fit.observations import Data, gather
 from postmoore.collectives.fit.validation import Errors
 from postmoore.core.context import Context
@@ -128,8 +129,8 @@ def _calibration(data: Data, fabric: Fabric, names: list[str], checks: dict[str,
     errors: dict[Offload, float] = {}
     for path in dict.fromkeys(plan.path for plan in plans):
         # Never less than the fit's own, since the ends of a curve are not left out.
-        own, unseen = ([e for n, e in each if plans[n].path == path] for each in (checks[FIT], inside))
-        errors[path] = max(_rms(own), _rms(unseen) if unseen else trust.UNKNOWN_ERROR, _LEAST_ERROR)
+        fitted, unseen = ([e for n, e in each if plans[n].path == path] for each in (checks[FIT], inside))
+        errors[path] = max(_rms(fitted), _rms(unseen) if unseen else trust.UNKNOWN_ERROR, _LEAST_ERROR)
     slopes = Clock(plans).sensitivity(fabric)[:, [list(PARAMETERS).index(name) for name in names]]
     slopes /= np.array([errors[plan.path] for plan in plans])[:, None]
     covariance = np.linalg.inv(slopes.T @ slopes + np.eye(len(names)) / trust.PRIOR_SPREAD**2)

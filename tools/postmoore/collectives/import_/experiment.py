@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from postmoore.collectives import family
 from postmoore.collectives.family import Collective, Datatype
-from postmoore.collectives.timings_section import section
+from postmoore.collectives.import_.section import section
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Planning, Reporting
 from postmoore.core.models import AnyCase, InputFile, Params, Positive
 from postmoore.core.records import rate, timing

@@ -13,7 +13,8 @@ from postmoore.collectives.logs.setup import TELLING, setups
 from postmoore.collectives.sharp.evidence import RELEVANT, Evidence, read_evidence
 from postmoore.core.errors import InputError
 from postmoore.core.ledger import Ledger
-from postmoore.core.tables.delimited import Delimited, Row, decimal_mark
+from postmoore.core.tables.cells import Row, decimal_mark
+from postmoore.core.tables.delimited import Delimited
 from postmoore.core.text import read_text
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")

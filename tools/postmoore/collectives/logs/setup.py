@@ -21,16 +21,16 @@ def setups(preambles: list[list[str]]) -> list[frozenset[str]]:
     banners: set[str] = set()
     variables: dict[str, str] = {}
     for lines in preambles:
-        own, announced = set(), set()
+        of_this_run, announced = set(), set()
         for line in filter(TELLING.search, lines):
             text = _COUNTER.sub("", _PREFIX.sub("", line))
             if variable := _VARIABLE.match(line):
                 variables[variable[1]] = text
             elif _OF_ONE_RUN.search(line):
-                own.add(text)
+                of_this_run.add(text)
             else:
                 announced.add(text)
         # A line that comes before every run, such as a warning, must not end a banner.
         banners = banners if announced <= banners else announced
-        found.append(frozenset(own | banners | set(variables.values())))
+        found.append(frozenset(of_this_run | banners | set(variables.values())))
     return found

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from postmoore.collectives import family
 from postmoore.collectives.citations import SHARP_PAPER
-from postmoore.collectives.family import Sizes, collective_name, datatype_name, parse_sizes
+from postmoore.collectives.family import Modelled, Sizes, collective_name, datatype_name, parse_sizes
 from postmoore.collectives.model.section import section
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Planning, Reporting
 from postmoore.core.facets import HostList
@@ -16,8 +16,6 @@ from postmoore.core.records import Metric
 from postmoore.models.fabric.facet import Positive
 
 MAX_RANKS = 2**23
-COLLECTIVES = ("allreduce", "barrier", "broadcast")
-Modelled = Annotated[Literal["allreduce", "barrier", "broadcast"], BeforeValidator(collective_name)]
 _Datatype = Literal["float16", "float32", "float64", "int8", "int16", "int32", "int64", "uint32", "uint64"]
 _Algorithm = Literal["recursive_doubling", "ring", "rabenseifner", "tree", "hierarchical"]
 
@@ -27,7 +25,7 @@ def mix_entry(key: str) -> tuple[str, int]:
     name, _, size = key.partition(":")
     collective = collective_name(name)
     sizes = parse_sizes(size) if size.strip() else ()
-    if collective not in COLLECTIVES or len(sizes) != (collective != "barrier"):
+    if collective not in family.MODELLED or len(sizes) != (collective != "barrier"):
         raise ValueError(f"'{key}' should be like allreduce:8B, broadcast:1KiB or barrier")
     return collective, sizes[0] if sizes else 0
 

@@ -57,12 +57,12 @@ def predict(params: ModelParams, fabric: Fabric) -> Iterator[Result]:
             plans, clock.seconds(fabric), clock.on_cores(fabric), interval_factors(plans, fabric), strict=True
         )
         predictions[path] = [_Prediction(params, fabric, nodes, *each) for each in figures]
-        for number, own in enumerate(predictions[path]):
-            result = own.result(predictions["host"][number] if path != paths[0] else None)
+        for number, prediction in enumerate(predictions[path]):
+            result = prediction.result(predictions["host"][number] if path != paths[0] else None)
             if params.rounding:
-                if own.plan.algorithm not in roundings:
-                    roundings[own.plan.algorithm] = rounding_of(own.plan, params.chosen_datatype)
-                result.metrics |= roundings[own.plan.algorithm]
+                if prediction.plan.algorithm not in roundings:
+                    roundings[prediction.plan.algorithm] = rounding_of(prediction.plan, params.chosen_datatype)
+                result.metrics |= roundings[prediction.plan.algorithm]
             yield result
     if params.mix:
         yield from _application(params, predictions)
@@ -201,10 +201,10 @@ def _application(params: ModelParams, predictions: dict[str, list[_Prediction]])
     """The calls are taken to be evenly spread over the computation, and not to overlap it."""
     counts, compute = list((params.mix or {}).values()), params.compute or 0.0
     totals = {}
-    for path, own in predictions.items():
-        totals[path] = compute + np.tensordot(counts, [each.spans(compute / sum(counts)) for each in own], 1)
-        coordinates = own[0].coordinates() | {"collective": "mix", "message_bytes": None}
-        result = Result(params=coordinates, labels=_labels([*predictions["host"], *own]))
+    for path, of_path in predictions.items():
+        totals[path] = compute + np.tensordot(counts, [each.spans(compute / sum(counts)) for each in of_path], 1)
+        coordinates = of_path[0].coordinates() | {"collective": "mix", "message_bytes": None}
+        result = Result(params=coordinates, labels=_labels([*predictions["host"], *of_path]))
         _add(result, "application_s", totals[path])
         result.metrics["collective_fraction"] = 1 - compute / result.metrics["application_s"]
         if path == "sharp":

@@ -16,9 +16,9 @@ _NUMBERS = ("latency_s", "lower_bound_s", "upper_bound_s", "noise_s", "offload_s
 
 def section(results: Section) -> Iterator[Block]:
     calls = [record for record in results.records if "latency_s" in record.metrics]
-    for own in grouped(results.records, ["target"]):
-        yield from _findings(own)
-    charts = (chart for own in grouped(calls, ["collective"]) for chart in _charts(own))
+    for group in grouped(results.records, ["target"]):
+        yield from _findings(group)
+    charts = (chart for group in grouped(calls, ["collective"]) for chart in _charts(group))
     yield from islice(charts, _MOST_CHARTS)
     if mixes := [record for record in results.records if "application_s" in record.metrics]:
         columns = ["application_s", "collective_fraction", "application_speedup", "extrapolated"]
@@ -27,7 +27,7 @@ def section(results: Section) -> Iterator[Block]:
         names = [*distinguishing(summed, ["message_bytes", "algorithm", "offload", "ran_on"]), "algorithm_ran"]
         note = "The mean error over the sum of the terms' magnitudes, and the share of sums that a loop over the ranks "
         note += "would round otherwise. SHARP's order is fixed, but it is that of the tree, and so of the placement."
-        firsts = [own[0] for own in grouped(summed, names)]
+        firsts = [group[0] for group in grouped(summed, names)]
         yield Table.of("Order of summation", firsts, [*names, "rounding_error", "reordered_fraction"], note)
     names = ["target", *distinguishing(calls, ["ran_on"]), "message_bytes", "algorithm_ran"]
     yield Table.of("Every prediction", calls, [*names, *_NUMBERS], folded=len(calls) > 12)
@@ -41,14 +41,14 @@ def _findings(records: list[Record]) -> Iterator[Finding]:
         )
         yield Finding(text, level="warning")
     for outside in (False, True):
-        own = [r for r in records if "offload_speedup" in r.metrics and r.labels["extrapolated"] == outside]
-        at = partial(_at, names=distinguishing(own, ["message_bytes", "nodes", "ranks"]))
+        speedups = [r for r in records if "offload_speedup" in r.metrics and r.labels["extrapolated"] == outside]
+        at = partial(_at, names=distinguishing(speedups, ["message_bytes", "nodes", "ranks"]))
         where = "By extrapolation" if outside else "Within the calibrated range"
-        if len(own) == 1:
-            figure = Value(own[0], "offload_speedup")
-            yield Finding(f"{where}, SHARP's speed-up on {target} is ", figure, f"{at(own[0])}.")
-        elif own:
-            least, most = (pick(own, key=lambda record: record.metrics["offload_speedup"]) for pick in (min, max))
+        if len(speedups) == 1:
+            figure = Value(speedups[0], "offload_speedup")
+            yield Finding(f"{where}, SHARP's speed-up on {target} is ", figure, f"{at(speedups[0])}.")
+        elif speedups:
+            least, most = (pick(speedups, key=lambda record: record.metrics["offload_speedup"]) for pick in (min, max))
             yield Finding(
                 *(f"{where}, SHARP's speed-up on {target} runs from ", Value(least, "offload_speedup"), at(least)),
                 *(" to ", Value(most, "offload_speedup"), f"{at(most)}."),
@@ -71,10 +71,10 @@ def _charts(records: list[Record]) -> Iterator[Chart]:
     name = describe(records[0], ["collective"])
     # A line through two sizes would show a curve that was never predicted.
     series = grouped(records, distinguishing(records, ["message_bytes", "ran_on"]))
-    by_size = [record for own in series if len(own) > 2 for record in own]
+    by_size = [record for curve in series if len(curve) > 2 for record in curve]
     smallest = min(record.params["message_bytes"] for record in records)
-    own = [record for record in records if record.params["message_bytes"] == smallest]
+    at_smallest = [record for record in records if record.params["message_bytes"] == smallest]
     for metric, title in (("latency_s", f"Latency of {name}"), ("offload_speedup", f"SHARP's speed-up of {name}")):
         yield from curves(title, by_size, "message_bytes", metric, _BANDS)
         size = f", {show(smallest, 'B')}" if smallest else ""
-        yield from curves(f"{title} against ranks{size}", own, "ranks", metric, _BANDS)
+        yield from curves(f"{title} against ranks{size}", at_smallest, "ranks", metric, _BANDS)

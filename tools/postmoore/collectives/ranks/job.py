@@ -1,9 +1,7 @@
-"""What the host asks of the ranks. It travels as a file, since launchers do not all pass variables on."""
+"""What the host asks of the ranks."""
 
 from dataclasses import dataclass, field
 from typing import Literal
-
-from postmoore.core.mpi import LauncherInfo
 
 # MPICH's own start-up needs its fallback, so the ranks apply this variable only afterwards.
 MPICH_FALLBACK = "MPIR_CVAR_COLLECTIVE_FALLBACK"
@@ -42,8 +40,6 @@ class Job:
 
     # The launcher fills these in.
     ranks: int = 0
-    launcher: str = ""
-    launcher_info: LauncherInfo = field(default_factory=LauncherInfo)
     may_bind: bool = True
     time_limit_s: float = 0.0
 

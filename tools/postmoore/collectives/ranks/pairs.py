@@ -38,13 +38,13 @@ def test_links(test: PairTest, benchmark: Benchmark) -> Iterator[dict[str, Any]]
 
 def _round(pairs: list[Pair], test: PairTest, benchmark: Benchmark) -> list[tuple[Pair, list[float], list[float]]]:
     world = MPI.COMM_WORLD
-    own = next((pair for pair in pairs if world.rank in pair), None)
-    comm = world.Split(own[0] if own else MPI.UNDEFINED)
+    my_pair = next((pair for pair in pairs if world.rank in pair), None)
+    comm = world.Split(my_pair[0] if my_pair else MPI.UNDEFINED)
     found = None
-    if own:
+    if my_pair:
         latencies = _seconds(replace(benchmark, collective="p2p_latency"), comm, LATENCY_BYTES)
         seconds = _seconds(replace(benchmark, collective="p2p_bandwidth"), comm, test.bandwidth_bytes)
-        found = (own, latencies, [test.bandwidth_bytes / each for each in seconds]) if comm.rank == 0 else None
+        found = (my_pair, latencies, [test.bandwidth_bytes / each for each in seconds]) if comm.rank == 0 else None
         comm.Free()
     # Idle ranks sleep, where a barrier would spin on a core that a measuring rank may need.
     request = world.Ibarrier()

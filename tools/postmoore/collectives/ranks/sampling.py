@@ -39,19 +39,19 @@ def sample(workload: Workload, benchmark: Benchmark, size: int, comm: MPI.Comm) 
         skipped, passes = 1, _warm_up(workload, benchmark.budget_s / 5, comm)
     counted = sum(comm.allgather(workload.counts))
     samples: list[float] = []
-    batches, own_total, is_done = [], 0.0, False
+    batches, sum_of_means, is_done = [], 0.0, False
     while not is_done:
         comm.Barrier()
-        own = workload.run(skipped + passes)[skipped:] * workload.counts
+        seconds = workload.run(skipped + passes)[skipped:] * workload.counts
         comm.Barrier()
-        own_total += own.mean()
+        sum_of_means += seconds.mean()
         batch = np.zeros((2, passes))
-        comm.Reduce(own / counted, batch[0], MPI.SUM)
-        comm.Reduce(own, batch[1], MPI.MAX)
+        comm.Reduce(seconds / counted, batch[0], MPI.SUM)
+        comm.Reduce(seconds, batch[1], MPI.MAX)
         batches.append(batch)
         samples.append(float(batch[0].mean() if is_osu else np.median(batch[0])))
         is_done = comm.bcast(comm.rank == 0 and _is_enough(samples, benchmark, time.monotonic() - start))
-    return Sampled(samples, np.concatenate(batches, axis=1), comm.gather(own_total / len(samples)) or [])
+    return Sampled(samples, np.concatenate(batches, axis=1), comm.gather(sum_of_means / len(samples)) or [])
 
 
 def _warm_up(workload: Workload, budget_s: float, comm: MPI.Comm) -> int:

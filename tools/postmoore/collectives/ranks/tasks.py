@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from mpi4py import MPI
@@ -15,8 +14,8 @@ from postmoore.collectives.ranks.elements import order_sensitive
 from postmoore.collectives.ranks.job import Benchmark, Job
 from postmoore.collectives.ranks.sampling import sample
 from postmoore.collectives.ranks.steps import Step, Workload
+from postmoore.core.ranks import Answer
 
-Answer = dict[str, Any]
 WORLD = MPI.COMM_WORLD
 
 # MVAPICH builds its SHARP group only after several calls.

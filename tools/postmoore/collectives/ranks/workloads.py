@@ -44,9 +44,9 @@ def build(benchmark: Benchmark, comm: MPI.Comm, size: int) -> Workload:
 
 def _reduction(benchmark: Benchmark, comm: MPI.Comm, rows: Array, count: int) -> Workload:
     counts = np.array([count // comm.size + (rank < count % comm.size) for rank in range(comm.size)], np.intc)
-    own = slice(0, count)
+    share = slice(0, count)
     if benchmark.collective == "reduce_scatter":
-        own = slice(counts[: comm.rank].sum(), counts[: comm.rank + 1].sum())
+        share = slice(counts[: comm.rank].sum(), counts[: comm.rank + 1].sum())
     send, result = filled(repeated(rows[comm.rank], count)), buffer_of(count, rows.dtype)
     name = benchmark.collective.capitalize()
     timed = [call(name, comm, send, result, count, mpi_type(benchmark), _OPS[benchmark.op], counts=counts)]
@@ -56,8 +56,8 @@ def _reduction(benchmark: Benchmark, comm: MPI.Comm, rows: Array, count: int) ->
     return Workload(
         timed,
         buffers=[send, result, counts],
-        result=result[: own.stop - own.start] if has_result else None,
-        expected=lambda: repeated(elements.reduced(rows, benchmark.op), count)[own],
+        result=result[: share.stop - share.start] if has_result else None,
+        expected=lambda: repeated(elements.reduced(rows, benchmark.op), count)[share],
     )
 
 

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from postmoore.collectives import family
 from postmoore.collectives.family import Collective, Datatype, Sizes, parse_sizes
 from postmoore.collectives.placement import Placement
-from postmoore.collectives.timings_section import section
+from postmoore.collectives.run.section import section
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Planning, Reporting
 from postmoore.core.models import AnyCase, Bytes, Number, Params, Positive, Seconds
 from postmoore.core.records import rate, timing

@@ -1,16 +1,17 @@
-"""collectives.topology: its parameters, metrics and section."""
+"""collectives.topology: its parameters and method."""
 
-from collections.abc import Iterator
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from postmoore.collectives.citations import DRAGONFLY_PAPER
-from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, grouped, varying
+from postmoore.collectives.topology.metrics import METRICS, QUALITY, SIZE
+from postmoore.collectives.topology.section import section
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Planning, Reporting
 from postmoore.core.models import Count, OneOrMore, Params
-from postmoore.core.records import Metric
-from postmoore.models.fabric.facet import MAX_NODES
+from postmoore.core.records import Record
+from postmoore.models.fabric.facet import MAX_NODES, Fabric
 
 
 class TopologyParams(Params):
@@ -24,53 +25,18 @@ class TopologyParams(Params):
     """How many of them to list."""
 
 
-_THROUGHPUTS = {
-    f"{traffic}_{routing.lower()}_throughput": Metric(label=f"{traffic.capitalize()}, {routing}", better="higher")
-    for routing in ("minimal", "Valiant")
-    for traffic in ("uniform", "worst")
-}
-METRICS = {
-    "cost_per_node_usd": Metric(label="Cost a node ($)", better="lower"),
-    "cost_usd": Metric(label="Cost ($)", better="lower"),
-    "node_count": Metric(label="Nodes"),
-    "switches": Metric(label="Switches"),
-    "ports": Metric(label="Ports"),
-    "diameter": Metric(label="Diameter", better="lower"),
-    "mean_hops": Metric(label="Mean hops", better="lower"),
-    "bisection_links": Metric(label="Bisection cables", better="higher"),
-    "bisection_fraction": Metric(label="Of full bisection", better="higher"),
-    "bisection_bytes_per_s": Metric(label="Bisection bandwidth", better="higher"),
-    "node_cables": Metric(label="Node cables"),
-    "electrical_cables": Metric(label="Electrical cables"),
-    "optical_cables": Metric(label="Optical cables"),
-} | _THROUGHPUTS
-_SIZE = ("node_count", "switches", "ports", "electrical_cables", "optical_cables", "cost_usd", "cost_per_node_usd")
-_QUALITY = ("diameter", "mean_hops", "bisection_links", "bisection_fraction", "bisection_bytes_per_s", *_THROUGHPUTS)
-
-
-def section(results: Section) -> Iterator[Block]:
-    records = results.records
-    for own in grouped(records, ["note"]):
-        yield from [Finding(f"On {own[0].target}, {own[0].get('note')}.")] if own[0].get("note") else []
-    names = [*(name for name in varying(records) if name != "design"), "shape"]
-    note = "Prices are of 2017, for switches and the cables between them."
-    yield Table.of("Size and cost", records, [*names, *_SIZE], note)
-    note = "Hops are between switches. Throughput is the share of its link's rate that every node can send."
-    yield Table.of("Distance and throughput", records, [*names, *_QUALITY], note)
-    for own in grouped((record for record in records if "design" in record.params), ["point"]):
-        yield Finding(
-            f"The cheapest for {own[0].params['dragonflies']:,} nodes is the {own[0].get('shape')}, at $",
-            Value(own[0], "cost_per_node_usd"),
-            " a node. Under uniform traffic and minimal routing its nodes can send ",
-            Value(own[0], "uniform_minimal_throughput"),
-            " of their links' rate.",
-        )
-    if len(listed := [record for record in records if "design" in record.params]) > 1:
-        axes = {"x": "cost_per_node_usd", "y": "uniform_minimal_throughput"}
-        encoding = {at: {"field": name, "type": "quantitative", "scale": {"zero": False}} for at, name in axes.items()}
-        encoding |= {"color": {"field": "ports", "type": "nominal"}}
-        spec = {"mark": {"type": "point", "filled": True, "size": 60}, "encoding": encoding}
-        yield Chart("Throughput against cost", spec, listed)
+def add_costs(record: Record, target: Mapping[str, Any]) -> None:
+    """Puts the target's cable prices in the place of those with which the point ran."""
+    if "cost_usd" not in record.metrics or "design" in record.params:  # a new price searches the designs anew
+        return
+    metrics, nodes = record.metrics, record.metrics["node_count"]
+    for name, cables in (("electrical_price", "electrical_cables"), ("optical_price", "optical_cables")):
+        # The first release stored no prices. It had them in the key, so a record that is still found had the defaults.
+        earlier = float(record.labels.get(name, Fabric.model_fields[name].default))
+        record.labels[name] = price = target.get("fabric", {}).get(name, earlier)
+        if price != earlier:
+            cost = metrics["cost_per_node_usd"] * nodes + (price - earlier) * metrics[cables]
+            metrics |= {"cost_usd": round(cost), "cost_per_node_usd": cost / nodes}
 
 
 _METHOD = (
@@ -90,8 +56,8 @@ EXPERIMENT = Experiment(
     origin="modelled",
     metrics=METRICS,
     planning=Planning(check="postmoore.collectives.topology.run:check", default_target="unstated"),
-    needs=Needs(facets=("fabric",)),
-    comparing=Comparing(coordinates=("design",)),
+    needs=Needs(facets=("fabric",), prices=lambda params: bool(params.dragonflies)),
+    comparing=Comparing(coordinates=("design",), add_costs=add_costs),
     reporting=Reporting(
         section=section,
         method=_METHOD,
@@ -105,7 +71,7 @@ EXPERIMENT = Experiment(
                 *("routers_per_group", "groups", "global_links", "file", "optical_price"),
             )
         },
-        columns=("shape", *_SIZE, *_QUALITY),
+        columns=("shape", *SIZE, *QUALITY),
         example="postmoore collectives topology --dragonflies 10000",
     ),
 )

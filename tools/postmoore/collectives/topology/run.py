@@ -52,4 +52,6 @@ def _result(network: Network, fabric: Fabric, params: dict[str, Any]) -> Result:
     if metrics.get("ports", 0) > _MOST_PRICED_PORTS:
         del metrics["cost_usd"], metrics["cost_per_node_usd"]
         remarks.append(f"the cost model does not reach switches of more than {_MOST_PRICED_PORTS} ports")
+    elif "cost_usd" in metrics:
+        labels |= fabric.model_dump(include=set(Fabric.PRICES))
     return Result(params=params, labels=labels | ({"note": "; ".join(remarks)} if remarks else {}), metrics=metrics)

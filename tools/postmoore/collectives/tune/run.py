@@ -42,7 +42,7 @@ def run(params: TuneParams, context: Context) -> Iterator[Result]:
         forced = replace(job, variables=tuner.forcing(algorithm))
         if isinstance(tuner, Mpich) and tuner.lacks(algorithm):
             skip = {"status": "skipped", "message": f"{machine.mpi} does not have this algorithm"}
-            absent = Reply(machine, [], "", skip["message"])
+            absent = Reply([], "", skip["message"], machine)
             yield from (_result(launcher, job, [absent], size, algorithm).model_copy(update=skip) for size in sizes)
             continue
         reply = launcher.start(forced, algorithm)

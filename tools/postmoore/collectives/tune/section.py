@@ -17,15 +17,15 @@ def section(results: Section) -> Iterator[Block]:
     yield from doubts(records)
     names = ["target", "ranks", *distinguishing(records, ["algorithm", "message_bytes"])]
     points = grouped(records, ["point"])
-    for number, own in enumerate(points):
-        title = describe(own[0], names) + (f", repeat {own[0].repeat}" if own[0].repeat else "")
-        tuned = [record for record in own if record.params["algorithm"] == "tuned"]
+    for number, sweep in enumerate(points):
+        title = describe(sweep[0], names) + (f", repeat {sweep[0].repeat}" if sweep[0].repeat else "")
+        tuned = [record for record in sweep if record.params["algorithm"] == "tuned"]
         yield _verdict(title, tuned)
-        yield _best(title, own, tuned, folded=number >= _MOST_DRAWN)
-    for own in islice(grouped(records, names), _MOST_DRAWN):
-        sound = [r for r in own if r.params["algorithm"] in ("default", r.get("algorithm_ran"))]
+        yield _best(title, sweep, tuned, folded=number >= _MOST_DRAWN)
+    for sweep in islice(grouped(records, names), _MOST_DRAWN):
+        sound = [r for r in sweep if r.params["algorithm"] in ("default", r.get("algorithm_ran"))]
         note = "A forced algorithm is drawn only at the sizes where it really ran."
-        yield from curves(f"Each algorithm: {describe(own[0], names)}", sound, "message_bytes", "latency_s", note)
+        yield from curves(f"Each algorithm: {describe(sweep[0], names)}", sound, "message_bytes", "latency_s", note)
     yield setting_table(records)
     columns = [*names, "message_bytes", "algorithm", "algorithm_ran", "latency_s", "p99_s", WARNING]
     yield Table.of("Every result", records, columns, folded=True)

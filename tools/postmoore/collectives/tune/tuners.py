@@ -52,9 +52,12 @@ class OpenMpi:
     def write(self, rules: Rules, ranks: int) -> str:
         """Other numbers of ranks keep the default: nothing was measured there."""
         lines = ["1 # collectives", "2 # allreduce", "3 # communicator sizes"]
-        for first, own in ((1, [(0, DEFAULT)]), (ranks, rules), (ranks + 1, [(0, DEFAULT)])):
-            lines += [f"{first} # from this many ranks", f"{len(own)} # rules: from bytes, algorithm, fan-out, segment"]
-            lines += [f"{size} {self._number(algorithm)} 0 0 # {algorithm}" for size, algorithm in own]
+        for first, by_size in ((1, [(0, DEFAULT)]), (ranks, rules), (ranks + 1, [(0, DEFAULT)])):
+            lines += [
+                f"{first} # from this many ranks",
+                f"{len(by_size)} # rules: from bytes, algorithm, fan-out, segment",
+            ]
+            lines += [f"{size} {self._number(algorithm)} 0 0 # {algorithm}" for size, algorithm in by_size]
         return "\n".join(lines) + "\n"
 
 

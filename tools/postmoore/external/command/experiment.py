@@ -1,72 +1,28 @@
-"""command: its metrics and its section."""
+"""command: the definition, with the metrics that its parameters add."""
 
-from collections.abc import Iterator
-
-from postmoore.core.blocks import Block, Finding, Section, Table, Value, grouped, line_chart, varying
 from postmoore.core.errors import InputError
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Export, Needs, Planning, Reporting
-from postmoore.core.records import WARNING, Record, observed, timing
 from postmoore.external import figures
 from postmoore.external.command import scaling
+from postmoore.external.command.metrics import METRICS
 from postmoore.external.command.params import CommandParams
 from postmoore.external.command.readings import describe
-
-_FREE = {
-    "wall_s": timing("Wall time"),
-    "cpu_s": observed("CPU time"),
-    "peak_memory_bytes": timing("Peak memory"),
-    "total_memory_bytes": timing("Peak memory of all ranks"),
-    "energy_j": timing("Energy"),
-}
+from postmoore.external.command.section import section
 
 
 def specialise(params: CommandParams) -> Experiment:
     for name in params.metrics:
-        if name in (*EXPERIMENT.metrics, *params.parameters, *CommandParams.model_fields, "cores"):
+        if name in (*METRICS, *params.parameters, *CommandParams.model_fields, "cores"):
             raise InputError(f"'{name}' is taken", fix="Give the metric another name.")
-    own = {name: describe(name, reading) for name, reading in params.metrics.items()}
-    if params.scale_by and params.scale_by not in ("wall_s", *(name for name in own if own[name].better)):
+    printed = {name: describe(name, reading) for name, reading in params.metrics.items()}
+    if params.scale_by and params.scale_by not in ("wall_s", *(name for name in printed if printed[name].better)):
         raise InputError(f"scale_by: '{params.scale_by}' is no metric with a direction")
     return EXPERIMENT.changed(
-        metrics={**own, **EXPERIMENT.metrics},
-        headline=(*list(own)[:1], "wall_s"),
+        metrics={**printed, **METRICS},
+        headline=(*list(printed)[:1], "wall_s"),
         coordinates=tuple(params.parameters),
         match=(*figures.PLACEMENT, "file", *params.parameters),
-        columns=(*own, *EXPERIMENT.cli.columns),
-    )
-
-
-def section(results: Section) -> Iterator[Block]:
-    records = list(results.records)
-    own = [name for name in dict.fromkeys(n for r in records for n in r.metrics) if name not in EXPERIMENT.metrics]
-    scaled = [record for record in records if "speedup" in record.metrics]
-    sizes = [name for name in scaling.growing(records) if name not in (*scaling.WIDTH, "target")]
-    for series in grouped(scaled, ["target"]):
-        yield _widest(series)
-    for warned in grouped((record for record in records if WARNING in record.labels), ["target", WARNING]):
-        yield Finding(f"On {warned[0].target}, {warned[0].labels[WARNING]}.", level="warning")
-    yield from figures.charts(records, [*own, "wall_s"], sizes)
-    if scaled:
-        hidden = (
-            ["ranks", "threads", "nodes"]
-            if len(grouped(scaled, scaling.WIDTH)) == len(grouped(scaled, ["cores"]))
-            else []
-        )
-        for metric in scaling.METRICS:
-            title = f"{scaled[0].get('scaling').capitalize()} scaling"
-            yield line_chart(title, scaled, "cores", metric, ignored=[*hidden, *sizes])
-    yield Table.of("Results", records, ["target", *varying(records), *own, *_FREE, "speedup_in", *scaling.METRICS])
-
-
-def _widest(series: list[Record]) -> Finding:
-    widest = min(series, key=lambda record: (-scaling.cores_of(record), record.metrics["efficiency"]))
-    return Finding(
-        f"On {widest.target}, {widest.get('scaling')} scaling from {widest.labels['reference_cores']} to "
-        f"{widest.labels['cores']} cores gives a speed-up of ",
-        Value(widest, "speedup"),
-        f" in {widest.labels['scaled_by']}, an efficiency of ",
-        Value(widest, "efficiency"),
-        " in the worst case." if sum(r.labels["cores"] == widest.labels["cores"] for r in series) > 1 else ".",
+        columns=(*printed, *EXPERIMENT.cli.columns),
     )
 
 
@@ -83,7 +39,7 @@ EXPERIMENT = Experiment(
     params=CommandParams,
     run="postmoore.external.command.run:run",
     origin="measured",
-    metrics=_FREE | scaling.METRICS,
+    metrics=METRICS,
     planning=Planning(
         check="postmoore.external.command.run:check",
         specialise="postmoore.external.command.experiment:specialise",

@@ -121,8 +121,8 @@ class CommandParams(Placement):
 
     def placeholders(self) -> dict[str, str]:
         counts = {"ranks": self.rank_count, "nodes": self.node_count or 1, "threads": self.threads or 1}
-        own = {name: str(count) for name, count in counts.items()}
-        return self.parameters | own | ({"file": f"./{self.file.name}"} if self.file else {})
+        built_in = {name: str(count) for name, count in counts.items()}
+        return self.parameters | built_in | ({"file": f"./{self.file.name}"} if self.file else {})
 
     def all_inputs(self) -> list[Path]:
         return [*self.inputs, *([self.file] if self.file else [])]

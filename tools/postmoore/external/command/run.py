@@ -72,10 +72,10 @@ def _is_speed(name: str, metric: Metric) -> bool:
 
 
 def _scaled_by(params: CommandParams) -> dict[str, Label]:
-    own = {name: readings.describe(name, reading) for name, reading in params.metrics.items()}
-    usable = [name for name, metric in list(own.items())[:1] if metric.unit == "s" or _is_speed(name, metric)]
+    printed = {name: readings.describe(name, reading) for name, reading in params.metrics.items()}
+    usable = [name for name, metric in list(printed.items())[:1] if metric.unit == "s" or _is_speed(name, metric)]
     name = params.scale_by or next(iter(usable), "wall_s")
-    return {"scaled_by": name, "scaled_as": "rate" if name in own and own[name].better == "higher" else "time"}
+    return {"scaled_by": name, "scaled_as": "rate" if name in printed and printed[name].better == "higher" else "time"}
 
 
 class _Program:

@@ -36,14 +36,16 @@ def _series(records: list[Record]) -> list[list[Record]]:
 def growing(records: Sequence[Record]) -> list[str]:
     """The parameters that give the problem's size in weak scaling: they have one value for each number of cores."""
     widths = grouped(records, WIDTH) if records[0].get("scaling") == "weak" else []
-    return [name for name in varying(records) if widths and all(len(grouped(own, [name])) == 1 for own in widths)]
+    return [
+        name for name in varying(records) if widths and all(len(grouped(of_width, [name])) == 1 for of_width in widths)
+    ]
 
 
 def _scale(series: list[Record], narrowest: list[Record]) -> None:
     metric, least = str(series[0].labels["scaled_by"]), cores_of(narrowest[0])
     is_rate, is_weak = series[0].labels["scaled_as"] == "rate", series[0].get("scaling") == "weak"
     # Of several ways to split the fewest cores, the fastest.
-    medians = [statistics.median(r.metrics[metric] for r in own) for own in grouped(narrowest, WIDTH)]
+    medians = [statistics.median(r.metrics[metric] for r in of_width) for of_width in grouped(narrowest, WIDTH)]
     reference = max(medians) if is_rate else min(medians)
     for record in series:
         growth = cores_of(record) / least

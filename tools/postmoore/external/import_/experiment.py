@@ -1,23 +1,14 @@
-"""import: a table's rows as records, and their section."""
+"""import: the definition, with the metrics and settings that its table adds."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import replace
-from difflib import SequenceMatcher
-
-from postmoore.core.blocks import Block, Finding, Section, Table, grouped, varying
-from postmoore.core.context import Context
-from postmoore.core.errors import InputError, did_you_mean
+from postmoore.core.errors import InputError
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Planning, Reporting
-from postmoore.core.ledger import Ledger
-from postmoore.core.records import LEFT_OUT, WARNING, Label, Result
-from postmoore.core.targets import Target
 from postmoore.external import figures
-from postmoore.external.import_.cells import slug
 from postmoore.external.import_.params import ImportParams
-from postmoore.external.import_.reader import Line, read_table
+from postmoore.external.import_.reader import read_table
+from postmoore.external.import_.section import section
 
-_UNSTATED = "unstated"
-_SYSTEM = "system"
+UNSTATED = "unstated"
+SYSTEM = "system"
 
 
 def specialise(params: ImportParams) -> Experiment:
@@ -25,79 +16,13 @@ def specialise(params: ImportParams) -> Experiment:
     if not table.metrics:
         raise InputError("holds no figure", file=params.file)
     settings = tuple(dict.fromkeys(name for line in table.lines for name in line.settings))
-    settings += (_SYSTEM,) if table.lines[0].target is not None else ()
+    settings += (SYSTEM,) if table.lines[0].target is not None else ()
     return EXPERIMENT.changed(
         metrics=table.metrics,
         headline=tuple(table.metrics)[:5],
         coordinates=settings,
         match=(*figures.PLACEMENT, *settings),
         columns=(*settings, *table.metrics),
-    )
-
-
-def _lines_of(lines: list[Line], params: ImportParams, target: Target) -> list[Line]:
-    """A column `target` gives each of the study's targets its own rows."""
-    if lines[0].target is None:
-        return lines
-    if target.name == _UNSTATED:
-        return [replace(line, settings={_SYSTEM: line.target} | line.settings) for line in lines]
-    if own := [line for line in lines if slug(str(line.target)) == slug(target.name)]:
-        return own
-    fix = did_you_mean(target.name, [line.target for line in lines])
-    raise InputError(f"has no row for the target '{target.name}'", file=params.file, fix=fix)
-
-
-def check(params: ImportParams, target: Target) -> None:
-    _lines_of(read_table(params).lines, params, target)
-
-
-def check_targets(params: ImportParams, used: Collection[str], known: Collection[str]) -> Iterator[str]:
-    """Names the rows that none of the experiment's targets takes. One that seems meant for them is refused."""
-    strays = Ledger(params.file, ())
-    taken, others = {slug(name) for name in used}, {slug(name) for name in known}
-    for line in read_table(params).lines if _UNSTATED not in used else ():
-        if line.target is None or slug(line.target) in taken:
-            continue
-        meant = None if slug(line.target) in others else _meant_by(line.target, used)
-        if meant:
-            fix = f"Did you mean '{meant}'? Else add it to the study's targets."
-            raise InputError(f"the study has no target '{line.target}'", file=params.file, line=line.number, fix=fix)
-        strays.leave_out(line.number, "of other targets")
-    if strays.left_out:
-        yield f"Left out of {strays.summary()}."
-
-
-def _meant_by(written: str, targets: Collection[str]) -> str | None:
-    """`vb (projected)` and `vendr-b` are meant for a target. `vendor-c` is a rival of `vendor-b`."""
-    words = slug(written).split("_")
-    for target in sorted(targets, key=lambda name: -SequenceMatcher(None, slug(name), slug(written)).ratio()):
-        its = slug(target).split("_")
-        is_sibling = "".join(words)[:-1] == "".join(its)[:-1] or (len(words) > 1 and words[:-1] == its[:-1])
-        is_typo = SequenceMatcher(None, "".join(words), "".join(its)).ratio() >= 0.8 and not is_sibling
-        if its in (words[: len(its)], words[-len(its) :]) or "".join(words) == "".join(its) or is_typo:
-            return target
-    return None
-
-
-def run(params: ImportParams, context: Context) -> Iterator[Result]:
-    table = read_table(params)
-    left_out = "; ".join(filter(None, (ledger.summary() for ledger in table.ledgers)))
-    for line in _lines_of(table.lines, params, context.target):
-        labels: dict[str, Label] = {"line": line.number, "note": "; ".join(line.remarks), "footnotes": table.footnotes}
-        labels[LEFT_OUT] = left_out
-        labels[WARNING] = "; ".join(f"{figure} is impossible, and was left out" for figure in line.impossible)
-        yield Result(params=line.settings, metrics=line.figures, labels={k: v for k, v in labels.items() if v})
-
-
-def section(results: Section) -> Iterator[Block]:
-    records = list(results.records)
-    metrics = list(dict.fromkeys(name for record in records for name in record.metrics))
-    settings = [name for record in records for name in record.params if name not in ImportParams.model_fields]
-    for first, *_ in grouped((record for record in records if "footnotes" in record.labels), ["file"]):
-        yield Finding(f"Below the table in {first.params['file']} stands: {first.labels['footnotes']}")
-    yield from figures.charts(records, metrics)
-    yield Table.of(
-        "The figures as stated", records, ["target", *varying(records), *settings, *metrics, "note", WARNING]
     )
 
 
@@ -109,16 +34,16 @@ _METHOD = (
 EXPERIMENT = Experiment(
     title="Figures from a vendor's table",
     params=ImportParams,
-    run="postmoore.external.import_.experiment:run",
+    run="postmoore.external.import_.run:run",
     origin="imported",
     metrics={},
     planning=Planning(
-        check="postmoore.external.import_.experiment:check",
-        check_targets="postmoore.external.import_.experiment:check_targets",
+        check="postmoore.external.import_.run:check",
+        check_targets="postmoore.external.import_.run:check_targets",
         revision=2,
         specialise="postmoore.external.import_.experiment:specialise",
         unrecorded=("by", "target_columns", "higher", "lower", "units", "decimal"),
-        default_target=_UNSTATED,
+        default_target=UNSTATED,
     ),
     comparing=Comparing(match=figures.PLACEMENT, family=figures.FAMILY),
     reporting=Reporting(

@@ -1,6 +1,6 @@
 """The `fabric` facet: a network's shape, its few physical parameters, and what they were fitted to."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -104,6 +104,8 @@ class Calibration(Model):
 
 class Fabric(Model):
     """The network between a target's nodes. The defaults are round figures for InfiniBand EDR, not a calibration."""
+
+    PRICES: ClassVar[tuple[str, ...]] = ("electrical_price", "optical_price")
 
     topology: Annotated[Literal["switch", "fat-tree", "dragonfly", "site"], _ANY_SPELLING] = "switch"
     """Without it, the one whose keys are given. Keys of the other topologies are ignored."""

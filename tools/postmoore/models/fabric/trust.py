@@ -19,8 +19,7 @@ _Z_95 = 1.96
 _SAME_NODES = 0.02
 _COUNTS_FOR_SCALING = 3
 # A change to these shows in the call, or changes no quiet latency.
-_NOT_FITTED_WITH = {"calibration", "electrical_price", "optical_price", "noise_rate", "noise_duration", "sharp"}
-_NOT_FITTED_WITH |= {"osts", "total_osts"}
+_NOT_FITTED_WITH = {"calibration", *Fabric.PRICES, "noise_rate", "noise_duration", "sharp", "osts", "total_osts"}
 _SETTINGS = ("ranks_per_node", "algorithm", "multicast", "channels", "fragment")
 _RANGES = ("message_bytes", "communicators", "osts")
 
@@ -66,9 +65,9 @@ def covering(plans: Sequence[Plan]) -> list[Coverage]:
     for each in map(coverage_of, plans):
         kinds.setdefault(each.model_dump_json(exclude=set(_RANGES)), []).append(each)
     covers = []
-    for own in kinds.values():
-        ends = {name: [end for each in own for end in getattr(each, name) or ()] for name in _RANGES}
-        covers.append(own[0].model_copy(update={name: (min(v), max(v)) for name, v in ends.items() if v}))
+    for alike in kinds.values():
+        ends = {name: [end for each in alike for end in getattr(each, name) or ()] for name in _RANGES}
+        covers.append(alike[0].model_copy(update={name: (min(v), max(v)) for name, v in ends.items() if v}))
     return covers
 
 
@@ -78,29 +77,29 @@ def why_extrapolated(plan: Plan, fabric: Fabric) -> str | None:
     now = fingerprint(fabric)
     if changed := [name for name, value in calibration.fabric.items() if now.get(name) != value]:
         return f"{', '.join(changed)} changed since the fit"
-    own, where = coverage_of(plan), "with SHARP" if plan.path == "sharp" else "on the hosts"
-    seen = [each for each in calibration.covers if (each.offload, each.collective) == (own.offload, own.collective)]
+    asked, where = coverage_of(plan), "with SHARP" if plan.path == "sharp" else "on the hosts"
+    seen = [each for each in calibration.covers if (each.offload, each.collective) == (asked.offload, asked.collective)]
     if not seen:
-        return f"the fit saw no {own.collective} {where}"
-    counts = sorted({each.nodes for each in seen if not _outside(own, each)})
+        return f"the fit saw no {asked.collective} {where}"
+    counts = sorted({each.nodes for each in seen if not _outside(asked, each)})
     # Two counts show no law of scaling.
-    if len(counts) >= _COUNTS_FOR_SCALING and counts[0] <= own.nodes <= counts[-1]:
-        seen = [each for each in seen if not _outside(own, each) and each.switches >= own.switches]
+    if len(counts) >= _COUNTS_FOR_SCALING and counts[0] <= asked.nodes <= counts[-1]:
+        seen = [each for each in seen if not _outside(asked, each) and each.switches >= asked.switches]
         return None if seen else "the fit saw no job whose nodes lay as far apart"
-    if not (near := [each for each in seen if abs(own.nodes / each.nodes - 1) <= _SAME_NODES]):
+    if not (near := [each for each in seen if abs(asked.nodes / each.nodes - 1) <= _SAME_NODES]):
         listed = " or ".join(f"{count:,}" for count in sorted({each.nodes for each in seen}))
         return f"the fit saw only {listed} nodes {where}"
     apart = ["nodes that lay closer together"]
-    misses = min((_outside(own, each) + apart * (own.switches > each.switches) for each in near), key=len)
+    misses = min((_outside(asked, each) + apart * (asked.switches > each.switches) for each in near), key=len)
     return f"the fit saw only {' and '.join(misses)} {where}" if misses else None
 
 
-def _outside(own: Coverage, seen: Coverage) -> list[str]:
+def _outside(asked: Coverage, seen: Coverage) -> list[str]:
     """What the fit saw, for each thing in which the plan differs."""
     misses = []
     for name in _RANGES:
-        if (span := getattr(seen, name)) and not span[0] <= getattr(own, name)[0] <= span[1]:
+        if (span := getattr(seen, name)) and not span[0] <= getattr(asked, name)[0] <= span[1]:
             ends = " to ".join(dict.fromkeys(show(end, "B" if name == "message_bytes" else "") for end in span))
             misses.append(ends if name == "message_bytes" else f"{name} {ends}")
-    differing = [name for name in _SETTINGS if getattr(own, name) != getattr(seen, name)]
+    differing = [name for name in _SETTINGS if getattr(asked, name) != getattr(seen, name)]
     return misses + [f"{name} {getattr(seen, name)}".replace("_", " ") for name in differing]

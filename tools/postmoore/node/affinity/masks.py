@@ -1,16 +1,13 @@
-"""What each rank runs for node.affinity: python -m postmoore.node.affinity.masks FOLDER THREADS"""
+"""What each rank runs for node.affinity."""
 
 import ctypes
-import json
 import os
 import socket
-import sys
-import uuid
 from contextlib import suppress
 from dataclasses import astuple
-from pathlib import Path
 
 from postmoore.core.provenance import node_name
+from postmoore.core.ranks import Task
 from postmoore.node.topology import read_cpus
 
 _RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "ALPS_APP_PE", "SLURM_PROCID")
@@ -37,18 +34,18 @@ def _in_parallel_region(runtime: ctypes.CDLL, count: int) -> list[list[int]]:
     return [masks[thread] for thread in sorted(masks)]
 
 
-def main(folder: Path, threads: int) -> None:
-    runtime, masks = thread_masks(threads)
-    found = {
-        "rank": next((int(os.environ[name]) for name in _RANK_VARIABLES if name in os.environ), None),
-        "node": node_name(),
-        "machine": socket.gethostname(),
-        "runtime": runtime,
-        "masks": masks,
-        "cpus": [astuple(cpu) for cpu in read_cpus()],
-    }
-    (folder / f"{uuid.uuid4().hex}.rank").write_text(json.dumps(found))
+def main(task: Task) -> None:
+    runtime, masks = thread_masks(task.job["threads"])
+    task.answer(
+        "masks",
+        rank=next((int(os.environ[name]) for name in _RANK_VARIABLES if name in os.environ), None),
+        node=node_name(),
+        machine=socket.gethostname(),
+        runtime=runtime,
+        masks=masks,
+        cpus=[astuple(cpu) for cpu in read_cpus()],
+    )
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]))
+    main(Task())

@@ -59,7 +59,7 @@ def run(params: DescribeParams, context: Context) -> Iterator[Result]:
         "caches": _counted(
             f"L{cache.level} of {format_quantity(cache.size, 'B')}" for cache in sorted(caches, key=lambda c: c.level)
         ),
-        "numa_layout": "; ".join(f"{n}: CPUs {compress_cpus(own)}{_numa_memory(n)}" for n, own in numa.items()),
+        "numa_layout": "; ".join(f"{n}: CPUs {compress_cpus(members)}{_numa_memory(n)}" for n, members in numa.items()),
         "governor": ", ".join(sorted(governors)) or "not exposed",
         "huge_pages": "".join(re.findall(r"\[(\w+)\]", text_of(Path("/sys/kernel/mm/transparent_hugepage/enabled")))),
         "system": f"{_distribution()}, Linux {platform.release()}, {platform.machine()}",

@@ -10,7 +10,8 @@ from postmoore.core.hostlist import compress_cpus
 from postmoore.core.records import PART, WARNING, Label, Result
 from postmoore.core.units import format_quantity
 from postmoore.node.limits import usable_memory
-from postmoore.node.memory.experiment import KERNELS, MemoryParams
+from postmoore.node.memory.experiment import MemoryParams
+from postmoore.node.memory.metrics import KERNELS
 from postmoore.node.topology import allowed_cpus, confinement, read_caches, spread
 
 _FLOAT_BYTES = 8

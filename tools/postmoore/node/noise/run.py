@@ -11,9 +11,10 @@ from postmoore import _native
 from postmoore.core.context import Context
 from postmoore.core.hostlist import compress_cpus
 from postmoore.core.records import PART, TARGET_WARNING, WARNING, Label, Result
-from postmoore.node.noise.experiment import DISTRIBUTION, NoiseParams
+from postmoore.node.noise.experiment import NoiseParams
 from postmoore.node.topology import allowed_cpus, confinement
 
+_DISTRIBUTION = "distribution.json"
 _STEPS = 15_000  # about 25 µs
 _UNDISTURBED = 0.05  # the quantile that stands for a quantum which nothing interrupted
 _DETOUR = 1.2  # times a core's median
@@ -26,16 +27,16 @@ def run(params: NoiseParams, context: Context) -> Iterator[Result]:
     # One CPU of each core: two that share one would only measure each other.
     cpus = sorted({cpu.core: cpu.number for cpu in reversed(allowed_cpus())}.values())
     seconds = dict(zip(cpus, _native.node.quantum_seconds(cpus, _STEPS, params.duration), strict=True))
-    (context.folder / DISTRIBUTION).write_text(json.dumps(distribution(seconds)))
+    (context.folder / _DISTRIBUTION).write_text(json.dumps(distribution(seconds)))
     for result in assess(seconds, params.max_noise):
         if result.params[PART] == "node":
-            result.artifacts["distribution"] = DISTRIBUTION
+            result.artifacts["distribution"] = _DISTRIBUTION
             result.labels |= {"note": confined} if (confined := confinement()) else {}
         yield result
 
 
 def assess(seconds: Mapping[int, Seconds], max_noise: float) -> Iterator[Result]:
-    cores = {cpu: _of_core(own.astype(np.float64)) for cpu, own in seconds.items()}
+    cores = {cpu: _of_core(quanta.astype(np.float64)) for cpu, quanta in seconds.items()}
     # The lower of two middle values, so that of two cores the slower one stands out.
     usual = float(np.quantile([core.metrics["quantum_s"] for core in cores.values()], 0.5, method="lower"))
     for cpu, core in cores.items():

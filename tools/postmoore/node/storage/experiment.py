@@ -1,30 +1,17 @@
-"""node.storage: its parameters, metrics and section."""
+"""node.storage: its parameters and method."""
 
-from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, case_of, grouped, varying
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Planning, Reporting
 from postmoore.core.models import NAME, AnyCase, Bytes, Count, Seconds
 from postmoore.core.placement import Placement
-from postmoore.core.records import PART, WARNING, Metric, Record, observed, rate, timing
+from postmoore.core.records import PART
+from postmoore.node.storage.metrics import BANDWIDTHS, INTERVAL, STRAGGLERS
+from postmoore.node.storage.section import section
 
 LAYOUTS = ("per-rank", "shared")
-_BANDWIDTHS = {"write_bytes_per_s": rate("Checkpoint"), "read_bytes_per_s": rate("Restart")}
-_STRAGGLERS = {
-    "lag_score": rate("Slowest rank's share of the fastest's speed"),
-    "pair_score": rate("Median rank's share of the best speed"),
-    "straggler_fraction": timing("Share of stragglers"),
-}
-_INTERVAL = {
-    "checkpoint_bytes": Metric(label="Checkpoint size"),
-    "checkpoint_s": timing("Time to write"),
-    "restart_s": timing("Time to read"),
-    "best_interval_s": observed("Best interval"),
-    "overhead_fraction": timing("Share of time lost"),
-}
 
 
 def _whole_pages(size: int) -> int:
@@ -61,48 +48,6 @@ class StorageParams(Placement):
     """Of the whole job, for the checkpoint interval. Without it, half the memory of the nodes that were used."""
 
 
-def section(results: Section) -> Iterator[Block]:
-    speeds, intervals = ([r for r in results.records if r.params[PART] == part] for part in ("bandwidth", "interval"))
-    names = list(dict.fromkeys(["target", "tier", "file_layout", *varying(speeds)]))
-    for own in grouped((record for record in intervals if "overhead_fraction" in record.metrics), ["target", "mtbf"]):
-        best = min(own, key=lambda record: record.metrics["overhead_fraction"])
-        yield Finding(
-            f"On {best.target}, checkpoints cost least on {best.params['tier']} ({best.params['file_layout']}). With ",
-            Value(best, "checkpoint_bytes"),
-            " and a failure every ",
-            Value(best, "mtbf"),
-            ", write one every ",
-            Value(best, "best_interval_s"),
-            ", and lose a share of ",
-            Value(best, "overhead_fraction"),
-            " of the time.",
-        )
-    for record in speeds:
-        if WARNING in record.labels:
-            yield Finding(f"{case_of(record, names)}: {record.labels[WARNING]}.", level="warning")
-        if ranks := record.labels.get("lasting_stragglers"):
-            yield Finding(f"{case_of(record, names)}: rank {ranks} straggled in every round.", level="warning")
-    yield _bars(speeds, names)
-    yield Table.of("Bandwidth and stragglers", speeds, [*names, "file_system", *_BANDWIDTHS, *_STRAGGLERS])
-    yield Table.of("Checkpoint interval", intervals, [*names, *varying(intervals), "mtbf", *_INTERVAL])
-
-
-def _bars(records: list[Record], names: list[str]) -> Chart:
-    rows = [
-        {"case": case_of(record, names), "phase": metric.label, "bandwidth_bytes_per_s": record.metrics[name]}
-        for record in records
-        for name, metric in _BANDWIDTHS.items()
-        if name in record.metrics
-    ]
-    encoding = {
-        "x": {"field": "bandwidth_bytes_per_s", "type": "quantitative"},
-        "y": {"field": "case", "type": "nominal", "title": None, "sort": None, "axis": {"labelLimit": 320}},
-        "yOffset": {"field": "phase"},
-        "color": {"field": "phase", "type": "nominal", "title": None},
-    }
-    return Chart("Checkpoint and restart bandwidth", {"mark": "bar", "encoding": encoding}, records, rows)
-
-
 _METHOD = (
     "All ranks write random data at once and sync it, drop it from the page cache, check that it is gone, and read "
     "it back. Bandwidth is all bytes over the slowest rank's time, opening and closing included. The caches of "
@@ -116,7 +61,7 @@ EXPERIMENT = Experiment(
     params=StorageParams,
     run="postmoore.node.storage.run:run",
     origin="measured",
-    metrics=_BANDWIDTHS | _STRAGGLERS | _INTERVAL,
+    metrics=BANDWIDTHS | STRAGGLERS | INTERVAL,
     planning=Planning(check="postmoore.node.storage.run:check"),
     needs=Needs(
         timed=True,
@@ -126,7 +71,7 @@ EXPERIMENT = Experiment(
         image="collectives",
         extra="mpi",
     ),
-    comparing=Comparing(headline=tuple(_BANDWIDTHS), coordinates=(PART,)),
+    comparing=Comparing(headline=tuple(BANDWIDTHS), coordinates=(PART,)),
     reporting=Reporting(
         section=section,
         method=_METHOD,
@@ -136,7 +81,7 @@ EXPERIMENT = Experiment(
         ),
     ),
     cli=CommandLine(
-        columns=("tier", "file_layout", "ranks", "file_system", *_BANDWIDTHS, "lag_score", *_INTERVAL),
+        columns=("tier", "file_layout", "ranks", "file_system", *BANDWIDTHS, "lag_score", *INTERVAL),
         example="postmoore node storage --path /tmp --ranks 2 --size 64MiB --mtbf 12h",
     ),
 )

@@ -1,7 +1,6 @@
-"""What each rank runs for node.storage: python -m postmoore.node.storage.ranks JOB.json"""
+"""What each rank runs for node.storage."""
 
 import ctypes
-import json
 import mmap
 import os
 import shutil
@@ -18,9 +17,9 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 
-from postmoore.core.errors import RunError, Unavailable, describe_os_error
-from postmoore.core.mpi import LauncherInfo, load_mpi
+from postmoore.core.errors import RunError, describe_os_error
 from postmoore.core.provenance import node_name
+from postmoore.core.ranks import Task
 from postmoore.core.units import format_quantity
 
 PAGE = 4096
@@ -42,7 +41,10 @@ class Job:
     block: int
     rounds: int
     ranks: int
-    launcher: dict[str, Any] | None  # None for one process without MPI
+
+    @property
+    def needs_mpi(self) -> bool:
+        return self.is_one_file or self.ranks > 1
 
 
 class _Alone:
@@ -67,11 +69,6 @@ class Rank:
         self.block: Block = np.random.default_rng(self.world.rank).integers(2**64, size=job.block // 8, dtype=np.uint64)
 
     def measure(self) -> dict[str, Any]:
-        if self.world.size != self.job.ranks:
-            raise RunError(
-                f"{self.job.ranks} ranks were started, but MPI sees {self.world.size}: "
-                "the launcher and the library do not match"
-            )
         nodes = self.world.allgather(node_name())
         self._check_room(nodes)
         rounds = [self._round(number) for number in range(self.job.rounds)]
@@ -161,22 +158,22 @@ def cached_share(path: Path, start: int, size: int) -> float:
     return 0.0
 
 
-def main(path: Path) -> None:
-    job, answer, mpi = Job(**json.loads(path.read_text())), path.with_suffix(".answer"), None
+def main(task: Task) -> None:
+    job, mpi = Job(**task.job), None
     # Before MPI starts, as some networks do not survive a fork.
     cleaner = subprocess.Popen(
         ["/bin/sh", "-c", _CLEANER, "cleaner", job.stem], stdin=subprocess.PIPE, start_new_session=True
     )
     try:
-        mpi = load_mpi(LauncherInfo(**job.launcher)) if job.launcher else None
+        if job.needs_mpi:
+            mpi = task.start_mpi()
+            task.check_world(job.ranks, mpi.COMM_WORLD.size, mpi.get_vendor()[0])
         rank = Rank(job, mpi)
         found = rank.measure()
         if rank.world.rank == 0:
-            answer.write_text(json.dumps(found))
+            task.answer("measured", **found)
     except Exception as error:
-        cause = describe_os_error(error) if isinstance(error, OSError) else str(error)
-        with suppress(FileExistsError), answer.open("x") as file:
-            json.dump({"unavailable" if isinstance(error, Unavailable) else "error": cause}, file)
+        task.answer("error", message=describe_os_error(error) if isinstance(error, OSError) else str(error))
         if mpi:
             mpi.COMM_WORLD.Abort(1)
         sys.exit(1)
@@ -185,4 +182,4 @@ def main(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Task())

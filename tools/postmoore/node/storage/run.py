@@ -1,6 +1,5 @@
 """Starts the ranks on each tier, and turns their times into bandwidths, straggler scores and a checkpoint interval."""
 
-import json
 import os
 import uuid
 from collections.abc import Iterator
@@ -15,8 +14,8 @@ from postmoore.core.context import Context
 from postmoore.core.errors import InputError, RunError, Unavailable, did_you_mean
 from postmoore.core.facets import Storage, Tier
 from postmoore.core.hostlist import compress_cpus, compress_hosts
-from postmoore.core.launch import PYTHON, Resources
-from postmoore.core.mpi import LauncherInfo, find_launcher, launching_host
+from postmoore.core.launch import Resources
+from postmoore.core.ranks import Answer, Ranks
 from postmoore.core.records import PART, WARNING, Label, Result
 from postmoore.core.targets import Target
 from postmoore.node.storage.checkpoints import best_interval, overhead
@@ -57,47 +56,28 @@ def run(params: StorageParams, context: Context) -> Iterator[Result]:
                 yield Result(status=status, message=str(error), params=place)
 
 
-def _measure(params: StorageParams, context: Context, tier: Tier, is_one_file: bool) -> dict[str, Any]:
+def _measure(params: StorageParams, context: Context, tier: Tier, is_one_file: bool) -> Answer:
     if is_one_file and not tier.shared and (params.node_count or 1) > 1:
         raise Unavailable("nodes cannot share a file on a tier that each has for itself")
     folder = os.path.expandvars(Path(tier.path).expanduser())
     if "$" in folder or not folder.startswith("/"):
         raise RunError(f"'{tier.path}' names a variable that the job does not have")
-    host, needs, launcher = context.host, Resources(), None
-    if is_one_file or params.rank_count > 1:
-        program = find_launcher(host)
-        needs, launcher = params.resources(), asdict(LauncherInfo.of(program, host))
-        host = launching_host(host, program, params.rank_count, params.node_count)
     stem = f"{folder}/postmoore-{uuid.uuid4().hex}"
-    job = Job(
-        stem,
-        tier.shared,
-        is_one_file,
-        params.size,
-        params.transfer_size,
-        1 + params.samples,
-        params.rank_count,
-        launcher,
-    )
-    file, log = context.folder / "job.json", context.folder / "log.txt"
-    file.write_text(json.dumps(asdict(job)))
-    host = host.model_copy(update={"binds": (*host.binds, *([folder] if Path(folder).is_dir() else []))})
-    outcome = replace(context, host=host).launch(
-        [PYTHON, "-P", "-m", "postmoore.node.storage.ranks", str(file)], output=log, resources=needs
-    )
-    answered = file.with_suffix(".answer")
-    answer: dict[str, Any] = json.loads(answered.read_text() or "{}") if answered.exists() else {}
-    for used in (file, answered):
-        used.unlink(missing_ok=True)
-    if "unavailable" in answer:
-        raise Unavailable(f"{answer['unavailable']}. Install the extra `mpi`")
-    if "rounds" not in answer:
-        raise RunError(answer.get("error") or f"the ranks {outcome.problem or 'gave no answer'}")
-    params.check_nodes(set(answer["nodes"]))
-    return answer
+    job = Job(stem, tier.shared, is_one_file, params.size, params.transfer_size, 1 + params.samples, params.rank_count)
+    binds = (*context.host.binds, *([folder] if Path(folder).is_dir() else []))
+    context = replace(context, host=context.host.model_copy(update={"binds": binds}))
+    ranks = Ranks(context, params.resources() if job.needs_mpi else Resources())
+    try:
+        reply = ranks.start("postmoore.node.storage.ranks", asdict(job), context.folder / "log.txt", "measured")
+    except Unavailable as error:
+        raise Unavailable(f"{error}. Install the extra `mpi`") from error
+    if not (measured := reply.of_type("measured")):
+        raise RunError(reply.problem)
+    params.check_nodes(set(measured[0]["nodes"]))
+    return measured[0]
 
 
-def _results(answer: dict[str, Any], params: StorageParams, place: dict[str, Any]) -> Iterator[Result]:
+def _results(answer: Answer, params: StorageParams, place: dict[str, Any]) -> Iterator[Result]:
     write, read, cached = (
         np.array([[rank[name] for rank in ranks] for ranks in answer["rounds"][1:]])
         for name in ("write_s", "read_s", "cached")

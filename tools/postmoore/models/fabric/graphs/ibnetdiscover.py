@@ -55,7 +55,7 @@ def read_ibnetdiscover(lines: list[tuple[int, str]], path: Path, ledger: Ledger)
         switches=len(index),
         links=cables,
         is_optical=np.ones(len(cables), bool),
-        switch_of_node=np.array([min(own)[1] for own in adapters.values()]),
+        switch_of_node=np.array([min(attachments)[1] for attachments in adapters.values()]),
         radix=np.array([_front_ports(devices[name], devices) for name in index]),
         adapters=sum(map(len, adapters.values())),
         node_names=list(adapters),

@@ -1,0 +1,11 @@
+"""collectives.import in the report."""
+
+from collections.abc import Iterator
+
+from postmoore.collectives.timings_section import charts, doubts, fallbacks, tables
+from postmoore.core.blocks import Block, Section
+
+
+def section(results: Section) -> Iterator[Block]:
+    for part in (doubts, fallbacks, charts, tables):
+        yield from part(results.records)
