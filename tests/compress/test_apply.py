@@ -65,12 +65,14 @@ def test_every_real_file_makes_the_trip(tmp_path, source, suffix):
     for old, new in ((before[group], after[group]) for group in before):
         np.testing.assert_equal(new.attrs, old.attrs)
         assert set(new.variables) == set(old.variables)
-        for name, own in old.variables.items():
-            assert new[name].dims == own.dims and own.attrs.keys() <= new[name].attrs.keys()
+        for name, original in old.variables.items():
+            assert new[name].dims == original.dims and original.attrs.keys() <= new[name].attrs.keys()
             if "postmoore_quality" in new[name].attrs:
-                np.testing.assert_allclose(new[name], own, rtol=0, atol=1e-3 * float(own.max() - own.min()))
+                np.testing.assert_allclose(
+                    new[name], original, rtol=0, atol=1e-3 * float(original.max() - original.min())
+                )
             else:
-                np.testing.assert_array_equal(new[name], own)
+                np.testing.assert_array_equal(new[name], original)
     if suffix == "own":
         assert "_DeflateLevel" in ncdump("-s", "-v", source["checked_variable"], output)
 
@@ -336,3 +338,36 @@ def test_a_plan_reads_as_it_was_written(tmp_path_factory, name, bound):
 def test_a_bad_plan_gets_its_line_and_a_fix(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read_plan(write(tmp_path / "plan.yaml", text))
+
+
+def as_netcdf(tmp_path, values, plan="variables: {}"):
+    with h5py.File(tmp_path / "in.h5", "w") as file:
+        file["x"] = values
+    applied(tmp_path, tmp_path / "in.h5", "out.nc", plan)
+    with netCDF4.Dataset(tmp_path / "out.nc") as dataset:
+        return dataset["x"][...]
+
+
+@pytest.mark.parametrize("shape", [(), (3,), (5000,)])
+@pytest.mark.parametrize("dtype", ["u2", ">i2", "i4", "u8", "f4"])
+def test_a_real_value_that_is_netcdfs_default_fill_stays_real(tmp_path, dtype, shape):
+    values = np.resize(np.array([netCDF4.default_fillvals[dtype[-2:]], 7, 32767], dtype), shape)
+    back = as_netcdf(tmp_path, values)
+    assert not np.ma.is_masked(back) and np.array_equal(back, values)
+
+
+@pytest.mark.parametrize("top", [65534, 65535])
+def test_no_loss_leads_to_netcdfs_fill(tmp_path, top):
+    values = np.resize(np.arange(top - 40, top + 1, dtype="u2"), 5000)
+    back = as_netcdf(tmp_path, values, "{tests: none, variables: {x: {abs_tol: 16}}}")
+    assert not np.ma.is_masked(back) and 0 < abs(back.astype(int) - values).max() <= 16
+
+
+def test_netcdfs_default_fill_stays_missing_where_the_plan_says_so(tmp_path):
+    back = as_netcdf(tmp_path, np.array([1, 65535], "u2"), "variables: {x: {fill: 65535}}")
+    assert back.mask.tolist() == [False, True]
+
+
+def test_a_variable_that_uses_every_value_cannot_become_netcdf(tmp_path):
+    with pytest.raises(InputError, match="leaves no value free"):
+        as_netcdf(tmp_path, np.arange(2**16, dtype="u2"))

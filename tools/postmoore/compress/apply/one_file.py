@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from postmoore.compress.apply.likeness import copy_mode
+from postmoore.compress.archive.default_fill import for_netcdf
 from postmoore.compress.archive.filters import require_suitable
 from postmoore.compress.archive.layout import Stored, format_for, lay_out
 from postmoore.compress.archive.listing import disk_bytes, shown
@@ -41,8 +42,12 @@ def apply_file(source: Path, output: Path, plan: Plan, options: ReadOptions) -> 
 
     def write(path: Path) -> dict[str, Any]:
         with open_fields(source, options) as fields:
-            layout = {name: _suited(planned) for name, planned in lay_out(fields, plan, kind).items()}
-            found = _write_until_sound(Copy(source, source_kind, fields, kind, layout), path, plan)
+            copy = Copy(source, source_kind, fields, kind, {})
+            if copy.enters_netcdf:
+                fitted = {name: for_netcdf(field, plan.entry_for(name).fill or ()) for name, field in fields.items()}
+                copy = replace(copy, fields=fitted)
+            layout = {name: _suited(planned) for name, planned in lay_out(copy.fields, plan, kind).items()}
+            found = _write_until_sound(replace(copy, layout=layout), path, plan)
         copy_mode(source, path)
         # A copy of NetCDF or HDF5 has even what their readers leave out.
         return found | ({} if source_kind in ("netcdf", "hdf5") else _left_out(fields, source_kind))

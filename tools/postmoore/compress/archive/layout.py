@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from postmoore.compress.archive.plan import Entry, Plan, codecs_for
@@ -81,8 +81,7 @@ def lay_out(fields: Mapping[str, Field], plan: Plan, kind: str) -> dict[str, Sto
     layout, reasons = {}, why_exact(fields)
     verdict = f"passed {', '.join(named_tests(plan.tests))}" if named_tests(plan.tests) else ""
     for name, field in fields.items():
-        key, note = plan.key_for(name), ""
-        entry = Entry() if key is None else plan.variables[key]
+        key, entry, note = plan.key_for(name), plan.entry_for(name), ""
         if entry.is_lossy and is_already_lossy(field):
             entry, note = entry.exact(), "already lossy, and a second loss would add to the first"
         elif entry.is_lossy and str(key).lstrip("/") != name.lstrip("/") and reasons[name]:
@@ -94,6 +93,6 @@ def lay_out(fields: Mapping[str, Field], plan: Plan, kind: str) -> dict[str, Sto
         if entry.codec not in codecs_for(plan.readers, kind):
             cause = f"the plan gives '{name}' the codec {entry.codec}, which cannot be written as {kind}"
             raise InputError(cause, fix=f"Make the plan with `recommend --to {kind}`, or write another format.")
-        field = replace(field, implied_fills=(*field.implied_fills, *(entry.fill or ())))
+        field = field.with_fills(entry.fill)
         layout[name] = Stored(field, entry, chunk_shape(field, plan.chunks | entry.chunks), note, verdict=verdict)
     return layout

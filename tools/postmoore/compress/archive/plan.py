@@ -124,6 +124,9 @@ class Plan(Thresholds):
     if_tests_fail: Annotated[Literal["tighten", "lossless", "keep", "stop"], AnyCase] = "lossless"
     variables: dict[str, Annotated[Entry, BeforeValidator(_entry)]] = {}
 
+    def entry_for(self, name: str) -> Entry:
+        return Entry() if (key := self.key_for(name)) is None else self.variables[key]
+
     def key_for(self, name: str) -> str | None:
         """Its own line, or else the first pattern that fits."""
         literal = (key for key in (name.lstrip("/"), "/" + name.lstrip("/")) if key in self.variables)

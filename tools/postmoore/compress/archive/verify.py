@@ -99,7 +99,6 @@ def _is_same(first: Any, second: Any) -> bool:
 
 
 def _differences(copy: Copy, old: Outline, new: Outline) -> Iterator[str]:
-    is_converted = copy.written_kind == "netcdf" and copy.source_kind != "netcdf"
     rewritten = set(map(path_of, copy.layout))
     restated = {(path_of(name), ACTUAL_RANGE) for name, stored in copy.layout.items() if stored.entry.is_lossy}
     for name, item in old.items():
@@ -110,7 +109,7 @@ def _differences(copy: Copy, old: Outline, new: Outline) -> Iterator[str]:
         for key, value in item.attributes.items():
             if (name, key) in restated:
                 continue
-            expected = plain(netcdf_attribute(value) if is_converted else value)
+            expected = plain(netcdf_attribute(value) if copy.enters_netcdf else value)
             if key not in other.attributes or not _is_same(expected, plain(other.attributes[key])):
                 yield f"the attribute '{key}' of '{name}'"
         if isinstance(item, Group) and isinstance(other, Group):

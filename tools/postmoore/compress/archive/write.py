@@ -10,6 +10,7 @@ import numpy as np
 
 from postmoore import __version__
 from postmoore.compress.archive import convert, filters
+from postmoore.compress.archive.default_fill import stated_fill
 from postmoore.compress.archive.layout import QUALITY_ATTRIBUTE, Stored
 from postmoore.compress.archive.outline import Variable, open_outline, path_of
 from postmoore.compress.archive.plan import LEVELS
@@ -34,6 +35,10 @@ class Copy:
     def written_kind(self) -> str:
         """Other formats become HDF5 as NetCDF-4, which is HDF5 with named dimensions."""
         return "netcdf" if self.kind == "hdf5" and self.source_kind != "hdf5" else self.kind
+
+    @property
+    def enters_netcdf(self) -> bool:
+        return self.written_kind == "netcdf" and self.source_kind != "netcdf"
 
     @property
     def plugged(self) -> list[str]:
@@ -73,14 +78,6 @@ def _additions(copy: Copy, taken: set[str]) -> tuple[dict[str, dict[str, Any]], 
     return added, containers
 
 
-def _default_fill(field: Field) -> dict[str, Any]:
-    """NetCDF marks points that were never written without any attribute. Other formats must be told."""
-    for fill in field.implied_fills if field.shape else ():  # such a scalar only carries attributes
-        if any((field.read_stored(index).view(fill.dtype) == fill).any() for index in field.slabs()):
-            return {"_FillValue": fill}
-    return {}
-
-
 def write_frame(copy: Copy, path: Path, for_values: bool = True) -> None:
     """All but the values of the layout's variables. Where only its size is wanted, those are not even read."""
     kind, layout = copy.written_kind, copy.layout
@@ -97,8 +94,12 @@ def write_frame(copy: Copy, path: Path, for_values: bool = True) -> None:
                 outline[path_of(name)].attributes.update(attributes)
             for name, attributes in containers.items():
                 outline[path_of(name)] = Variable(attributes, (), (), np.dtype(np.int32), np.zeros((), np.int32))
-            for field in copy.fields.values() if kind == "zarr" and for_values else ():
-                outline[path_of(field.name)].attributes.update(_default_fill(field))
+            for field in copy.fields.values() if for_values else ():
+                attributes = outline[path_of(field.name)].attributes
+                if kind == "zarr":
+                    attributes.update(stated_fill(field))
+                elif "_FillValue" in field.attributes:  # which `for_netcdf` may have given it
+                    attributes.setdefault("_FillValue", field.attributes["_FillValue"])
             write = convert.write_zarr if kind == "zarr" else convert.write_netcdf
             write(outline, {path_of(name): storage for name, storage in options.items()}, copy.source, path)
         else:
@@ -183,7 +184,9 @@ def write_values(copy: Copy, path: Path) -> None:
 
 def _restate_ranges(copy: Copy, path: Path) -> None:
     stated = [
-        each.field for each in copy.layout.values() if each.entry.is_lossy and ACTUAL_RANGE in each.field.attributes
+        stored.field
+        for stored in copy.layout.values()
+        if stored.entry.is_lossy and ACTUAL_RANGE in stored.field.attributes
     ]
     restate_ranges(copy.written_kind, path, (field for field in stated if field.name not in copy.plugged))
     for field in (field for field in stated if field.name in copy.plugged):

@@ -43,6 +43,5 @@ def restate_range(field: Field, variable: Any) -> None:
 
 def _range_of(field: Field) -> Array | None:
     """In the type of the unpacked values, as CF asks."""
-    slabs = (field.read(index) for index in field.slabs())
-    ends = [end for values, missing in slabs if (valid := values[~missing]).size for end in (valid.min(), valid.max())]
+    ends = [end for valid in field.valid_slabs() for end in (valid.min(), valid.max())]
     return np.array([min(ends), max(ends)], field.dtype) if ends else None

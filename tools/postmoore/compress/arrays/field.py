@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -146,6 +146,14 @@ class Field:
         for index in self.slabs():
             whole.values[index], whole.missing[index] = self.read(index)
         return whole
+
+    def with_fills(self, fills: Iterable[Any] | None) -> "Field":
+        """The same, with more values that mark missing points."""
+        return replace(self, implied_fills=(*self.implied_fills, *(fills or ())))
+
+    def valid_slabs(self) -> Iterator[Array]:
+        """The unpacked values that are not missing, in pieces that are not empty."""
+        return (valid for values, missing in map(self.read, self.slabs()) if (valid := values[~missing]).size)
 
     @cached_property
     def fill_values(self) -> list[Any]:

@@ -17,7 +17,7 @@ import numpy as np
 
 from postmoore.compress.arrays.field import Field
 from postmoore.compress.readers.cf import variable_name
-from postmoore.compress.readers.netcdf import dataset_at, open_whole
+from postmoore.compress.readers.netcdf import dataset_at, open_whole, variables_in
 from postmoore.core.errors import InputError, RunError
 
 _ZARR_METADATA = ("zarr.json", ".zarray", ".zattrs")
@@ -78,31 +78,19 @@ def variables_to_fill(kind: str, path: Path) -> Iterator[Any]:
             yield dataset.__getitem__
 
 
-def _variables(group: Any) -> Iterator[Any]:
-    yield from group.variables.values()
-    for child in group.groups.values():
-        yield from _variables(child)
-
-
 @contextmanager
 def _without_quantizing(path: Path) -> Iterator[None]:
     """Hides those attributes under other names meanwhile, as a second rounding would break the bound."""
     with dataset_at(path, "r+") as dataset:
-        hidden = [
-            (number, name)
-            for number, variable in enumerate(_variables(dataset))
-            for name in variable.ncattrs()
-            if name.startswith(QUANTIZING)
-        ]
-        variables = list(_variables(dataset))
-        for number, name in hidden:
-            variables[number].renameAttribute(name, name.swapcase())
+        variables = dict(variables_in(dataset))
+        hidden = [(name, key) for name in variables for key in variables[name].ncattrs() if key.startswith(QUANTIZING)]
+        for name, key in hidden:
+            variables[name].renameAttribute(key, key.swapcase())
     yield
     if hidden:
         with dataset_at(path, "r+") as dataset:
-            variables = list(_variables(dataset))
-            for number, name in hidden:
-                variables[number].renameAttribute(name.swapcase(), name)
+            for name, key in hidden:
+                dataset[name].renameAttribute(key.swapcase(), key)
 
 
 @cache

@@ -5,7 +5,7 @@ import math
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -69,7 +69,7 @@ def open_fields(path: Path, options: ReadOptions) -> Iterator[tuple[list[Field],
     with open_dataset(path) as dataset:
         if dataset.data_model.startswith("NETCDF3"):
             _refuse_if_cut_short(dataset, path)
-        variables = dict(_variables(dataset))
+        variables = dict(variables_in(dataset))
         ledger = Ledger(path, variables, "variable")
         # Strings, enumerations and compounds have types of the library's own.
         others = [name for name, variable in variables.items() if not isinstance(variable.datatype, np.dtype)]
@@ -92,17 +92,21 @@ def _as_older_text(owner: Any, name: str, text: str) -> str:
     return text if older.encode("latin-1") == text.encode() else older
 
 
-def _variables(group: Any) -> Iterator[tuple[str, Any]]:
+def variables_in(group: Any) -> Iterator[tuple[str, Any]]:
     for name, variable in group.variables.items():
         yield variable_name(f"{group.path}/{name}"), variable
     for child in group.groups.values():
-        yield from _variables(child)
+        yield from variables_in(child)
+
+
+def default_fills(dtype: np.dtype[Any], attributes: Mapping[str, Any]) -> tuple[Any, ...]:
+    """Points that were never written hold the library's default. Bytes have no value to spare for it."""
+    default = netCDF4.default_fillvals.get(dtype.str[1:]) if dtype.itemsize > 1 and dtype.kind in "fiu" else None
+    return () if default is None or "_FillValue" in attributes else (dtype.type(default),)
 
 
 def _field(name: str, variable: Any, path: Path) -> Field:
     dtype, attributes, chunks = variable.datatype, attributes_of(variable), variable.chunking()
-    # Points that were never written hold the library's default. Bytes have no value to spare for it.
-    has_default = "_FillValue" not in attributes and dtype.kind in "fiu" and dtype.itemsize > 1
     return Field(
         path=path,
         name=name,
@@ -112,7 +116,7 @@ def _field(name: str, variable: Any, path: Path) -> Field:
         fetch=variable.__getitem__,
         attributes=attributes,
         chunks=tuple(chunks) if isinstance(chunks, list) else None,
-        implied_fills=(dtype.type(netCDF4.default_fillvals[dtype.str[1:]]),) if has_default else (),
+        implied_fills=default_fills(dtype, attributes),
     )
 
 
