@@ -62,6 +62,6 @@ def at(share: float) -> list[tuple[str, object, str]]:
 
 
 print_figures(
-    (own[0][0], "; ".join(str(figure) for _, figure, _ in own), own[0][2])
-    for own in zip(*map(at, (1e-2, 1e-3, 1e-4)), strict=True)
+    (by_bound[0][0], "; ".join(str(figure) for _, figure, _ in by_bound), by_bound[0][2])
+    for by_bound in zip(*map(at, (1e-2, 1e-3, 1e-4)), strict=True)
 )

@@ -49,8 +49,8 @@ def against_qpy(folder: Path) -> Iterator[tuple[str, str, str]]:
     found = speedup(lambda: gate_emit(circuit, ours, compiled=True), dump)
     times = f"{found}: {found.bottom:.2f} s against {found.top:.2f} s"
     yield "Times faster to emit, from the Qiskit circuit to a synced file", times, "10"
-    own, peers = (path.stat().st_size / INSTRUCTIONS for path in (ours, theirs))
-    yield "Times smaller", f"{peers / own:.2f}: {own:.1f} bytes an instruction against {peers:.1f}", "4"
+    our_bytes, peers = (path.stat().st_size / INSTRUCTIONS for path in (ours, theirs))
+    yield "Times smaller", f"{peers / our_bytes:.2f}: {our_bytes:.1f} bytes an instruction against {peers:.1f}", "4"
     rates = [INSTRUCTIONS / seconds(decode) / 1e6 for _ in range(32)][1:]
     low, high = median_interval(rates)
     rate = f"{statistics.median(rates):.0f} ({low:.0f} to {high:.0f}) million instructions a second"

@@ -30,7 +30,7 @@ def ours(timeline, original, returned):
 
 def peers(timeline, original, returned):
     """Along an axis wherever the peer can, and with its quicker, asymptotic p-value."""
-    x, y = (timeline.as_steps(own).astype(float) for own in (original.values, returned))
+    x, y = (timeline.as_steps(values).astype(float) for values in (original.values, returned))
     a, b, errors = x.reshape(len(x), -1), y.reshape(len(x), -1), y - x
     stats.pearsonr(a, b, axis=1)
     stats.ks_2samp(a, b, axis=1, method="asymp")
@@ -71,7 +71,7 @@ def plane_speeds():
 
 
 def plane_errors():
-    doubles = np.concatenate([own.ravel() for _, own in peer_fields() if own.dtype == "f8"])
+    doubles = np.concatenate([values.ravel() for _, values in peer_fields() if values.dtype == "f8"])
     for kept, published in ((2, "1.02% to 1.08%"), (3, "0.00415% to 0.00424%"), (4, "1.62e-5% to 1.66e-5%")):
         widths, back = widths_of([kept], kept), np.empty_like(doubles)
         join_values(split_values(doubles, None, widths)[0], widths, [], back)

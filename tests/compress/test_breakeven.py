@@ -45,8 +45,10 @@ def test_what_saves_nothing_never_pays_and_a_target_needs_storage(tmp_path):
 def test_variables_are_pooled_by_size_and_time(tmp_path):
     def measured(name, size, packed, speed):
         metrics = {"original_bytes": size, "compressed_bytes": packed, "compress_bytes_per_s": speed}
-        own = {"params": {"codec": "zstd", "variable": name}, "metrics": metrics | {"decompress_bytes_per_s": 1e9}}
-        return Record(id=name, point=name, kind="compress.eval", experiment="e", target="t", origin="measured", **own)
+        content = {"params": {"codec": "zstd", "variable": name}, "metrics": metrics | {"decompress_bytes_per_s": 1e9}}
+        return Record(
+            id=name, point=name, kind="compress.eval", experiment="e", target="t", origin="measured", **content
+        )
 
     write(tmp_path / "records.jsonl", measured("a", 300, 50, 1e8).to_line() + measured("b", 100, 50, 5e7).to_line())
     write(tmp_path / "site.yaml", "storage: {write_bandwidth: 1GB/s, read_bandwidth: 2GB/s, capacity: 1TB}")

@@ -229,13 +229,13 @@ def test_random_data_gives_the_scil_papers_size_fractions(tmp_path):
     assert "in the paper and here" in (tmp_path / "p" / "report.html").read_text()
 
     # Neither a tiny variable nor one with a further limit may move the figure.
-    (own,) = [
+    (sound,) = [
         r for r in records_in(tmp_path / "r") if (r["params"]["codec"], r["params"]["range_tol"]) == ("abstol", 0.01)
     ]
     poor = {"compressed_bytes": 80, "original_bytes": 80, "compression_factor": 1}
-    others = [own | {"id": "tiny", "metrics": own["metrics"] | poor}]
-    others.append(own | {"id": "tight", "params": own["params"] | {"abs_tol": 1e-9}})
-    others[1]["metrics"] = own["metrics"] | {"compressed_bytes": 400_000, "compression_factor": 1}
-    records = write(tmp_path / "records.jsonl", "".join(json.dumps(row) + "\n" for row in [own, *others]))
+    others = [sound | {"id": "tiny", "metrics": sound["metrics"] | poor}]
+    others.append(sound | {"id": "tight", "params": sound["params"] | {"abs_tol": 1e-9}})
+    others[1]["metrics"] = sound["metrics"] | {"compressed_bytes": 400_000, "compression_factor": 1}
+    records = write(tmp_path / "records.jsonl", "".join(json.dumps(row) + "\n" for row in [sound, *others]))
     (ours,) = [row for row in run_here("compress.paper", tmp_path, records=records) if row.origin == "measured"]
     assert ours.metrics["size_fraction"] == pytest.approx(6 / 32, abs=0.002)

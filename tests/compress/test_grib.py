@@ -59,10 +59,13 @@ def seen_in_netcdf(path):
         for variable in file.get_variables_by_attributes(GRIB_paramId=lambda value: value is not None):
 
             def spread(start, variable=variable):
-                (own,) = (file[name] for name in variable.coordinates.split() if name.startswith(start))
-                shape = [n if axis in own.dimensions else 1 for axis, n in zip(variable.dimensions, variable.shape)]  # noqa: B905
-                assert set(own.dimensions) <= set(variable.dimensions)
-                return np.broadcast_to(np.reshape(own[...], shape), variable.shape).ravel()
+                (coordinate,) = (file[name] for name in variable.coordinates.split() if name.startswith(start))
+                shape = [
+                    n if axis in coordinate.dimensions else 1
+                    for axis, n in zip(variable.dimensions, variable.shape)  # noqa: B905
+                ]
+                assert set(coordinate.dimensions) <= set(variable.dimensions)
+                return np.broadcast_to(np.reshape(coordinate[...], shape), variable.shape).ravel()
 
             columns = map(spread, (variable.GRIB_typeOfLevel, "step", "latitude", "longitude"))
             for value, level, step, lat, lon in zip(variable[...].ravel(), *columns, strict=True):
@@ -119,7 +122,7 @@ def test_every_message_comes_back_in_its_place_or_is_named(tmp_path, drawn, one_
     ],
 )
 def test_what_tells_messages_apart_names_their_variables(tmp_path, keys, names):
-    assert round_trip(tmp_path, [message(50 * number, **own) for number, own in enumerate(keys)]) == names
+    assert round_trip(tmp_path, [message(50 * number, **stated) for number, stated in enumerate(keys)]) == names
 
 
 def test_an_accumulation_keeps_its_start(tmp_path):

@@ -279,7 +279,7 @@ def test_the_files_own_rounding_is_not_done_again(tmp_path, name, encoding, opti
     packing = PackOptions(abs_tol=0.3, codec="abstol").packing()
     pack_file(tmp_path / name, tmp_path / "p.pmz", packing, ReadOptions(), None)
     unpack_file(tmp_path / "p.pmz", tmp_path / f"b{name}", 1)
-    old, new = (xarray.load_dataset(tmp_path / own).v for own in (name, f"b{name}"))
+    old, new = (xarray.load_dataset(tmp_path / file_name).v for file_name in (name, f"b{name}"))
     assert 0 < abs(new - old).max() <= 0.3 and (new.attrs, new.dims) == (old.attrs, old.dims)
     assert new.encoding.get("least_significant_digit") == encoding.get("least_significant_digit")
 

@@ -82,7 +82,7 @@ def test_twelve_trials_come_near_an_exhaustive_search(name):
     (pieces,) = dict(samples(catalogue(params.files, params, random), 1e9, params, random))[name]
     found = search(pieces, ["deflate"], params)
     every = [
-        try_entry(e, pieces, ["deflate"], params) for own in ladders(pieces, [], params, True).values() for e in own
+        try_entry(e, pieces, ["deflate"], params) for rungs in ladders(pieces, [], params, True).values() for e in rungs
     ]
     assert max(map(len, found.trials.values())) <= 12 < len(every) / 2
     assert found.best.smallest[0] <= 1.05 * min(trial.smallest[0] for trial in every if not trial.failed)
@@ -178,8 +178,8 @@ def test_the_interval_holds_the_factor_where_large_files_compress_unlike_small_o
         run_here("compress.estimate", tmp_path, read_budget="160kB", seed=seed, **options)[0].metrics
         for seed in range(10)
     ]
-    assert sum(own["disk_factor_lower"] <= truth <= own["disk_factor_upper"] for own in guesses) >= 9
-    assert np.mean([1 / own["disk_factor"] for own in guesses]) == pytest.approx(1 / truth, rel=0.08)
+    assert sum(guess["disk_factor_lower"] <= truth <= guess["disk_factor_upper"] for guess in guesses) >= 9
+    assert np.mean([1 / guess["disk_factor"] for guess in guesses]) == pytest.approx(1 / truth, rel=0.08)
 
 
 def test_a_copy_that_would_grow_is_a_warning(tmp_path):

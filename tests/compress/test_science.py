@@ -68,7 +68,7 @@ def test_ssim_leaves_gaps_out_of_each_window():
     x[0, :5, :6] = x[0, 8, 9] = np.nan
     span, indices = np.nanmax(x) - np.nanmin(x), []
     for row, column in np.argwhere(~np.isnan(x[0, 3:-3, 3:-3])):
-        a, b = (own[0, row : row + 7, column : column + 7] for own in (x, y))
+        a, b = (side[0, row : row + 7, column : column + 7] for side in (x, y))
         a, b = a[~np.isnan(a)], b[~np.isnan(a)]
         (va, cov), (_, vb), c1, c2 = *np.cov(a, b), (0.01 * span) ** 2, (0.03 * span) ** 2
         indices.append(
@@ -91,8 +91,8 @@ def test_a_step_is_as_good_as_its_worst_level_and_a_line_is_a_picture_too():
 @pytest.mark.parametrize("scale", [1e-200, 1e200])
 def test_the_unit_changes_no_figure(scale):
     x = weather()
-    for test, own in scores(x * scale, np.round(x, 1) * scale).items():
-        assert own == pytest.approx(scores(x, np.round(x, 1))[test])
+    for test, scaled in scores(x * scale, np.round(x, 1) * scale).items():
+        assert scaled == pytest.approx(scores(x, np.round(x, 1))[test])
 
 
 def test_it_reports_the_worst_step_and_the_share_and_passes_over_an_empty_step():
@@ -124,10 +124,10 @@ def test_the_analyses_agree_with_scipy():
     x = weather()
     y = np.round(x + np.sin(np.arange(41) / 3) / 4, 1)
     a, b, e = x.ravel(), y.ravel(), y - x
-    powers = [signal.periodogram(own.reshape(-1, 41), window="hann")[1].sum(0)[1:] for own in (x, y)]
-    counts = [np.histogram(own.clip(a.min(), a.max()), 100, (a.min(), a.max()))[0] for own in (a, b)]
-    labels = [kmeans2(own, first_centres(np.sort(a)), iter=20, minit="matrix")[1] for own in (a, b)]
-    energy = [sum((np.diff(own, axis=axis) ** 2).sum() for axis in (1, 2)) for own in (e, x)]
+    powers = [signal.periodogram(side.reshape(-1, 41), window="hann")[1].sum(0)[1:] for side in (x, y)]
+    counts = [np.histogram(side.clip(a.min(), a.max()), 100, (a.min(), a.max()))[0] for side in (a, b)]
+    labels = [kmeans2(side, first_centres(np.sort(a)), iter=20, minit="matrix")[1] for side in (a, b)]
+    energy = [sum((np.diff(side, axis=axis) ** 2).sum() for axis in (1, 2)) for side in (e, x)]
     assert analyse(x, y) == pytest.approx(
         {
             "median_rel_error": np.median(abs(e / x)),
@@ -143,7 +143,7 @@ def test_the_analyses_agree_with_scipy():
         }
     )
     gaps = np.full((3, 2, 41), np.nan)
-    assert analyse(*(np.concatenate([own, gaps], axis=1) for own in (x, y))) == pytest.approx(analyse(x, y))
+    assert analyse(*(np.concatenate([side, gaps], axis=1) for side in (x, y))) == pytest.approx(analyse(x, y))
 
 
 def test_eval_shows_what_each_level_of_byte_planes_costs(tmp_path):

@@ -7,7 +7,7 @@ from postmoore.core.output import show
 from postmoore.core.records import Record
 from postmoore.core.targets import setting_unit
 
-_NAMES = {
+TITLES = {
     "noc.link_bandwidth": "link bandwidth",
     "noc.hop_latency": "hop latency",
     "noc.mesh": "mesh columns",
@@ -30,7 +30,7 @@ def name_of(record: Record, names: Sequence[str]) -> str:
 
 
 def title_of(name: str) -> str:
-    return _NAMES.get(name, name.removeprefix("noc."))
+    return TITLES.get(name, name.removeprefix("noc."))
 
 
 def unit_for(name: str) -> str:

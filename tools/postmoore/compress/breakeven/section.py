@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 from postmoore.compress.breakeven.model import Route
-from postmoore.compress.codecs.legend import codec_channels, codec_marks
+from postmoore.compress.codecs.legend import codec_channels, codec_marks, speed_against_size
 from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, grouped, varying
 from postmoore.core.output import show
 from postmoore.core.records import WARNING, Record
@@ -67,30 +66,23 @@ def _chart(records: list[Record], results: Section) -> Chart:
         | codec_marks(record, "in doubt")
         for record in records
     ]
-    logarithmic = {"type": "quantitative", "scale": {"type": "log", "nice": False, "padding": 12}}
-    spec: dict[str, Any] = {
-        "encoding": {
-            "x": {"field": "compression_factor", **logarithmic},
-            "y": {"field": "compress_bytes_per_s", **logarithmic},
+    spec = speed_against_size(
+        {
+            "transform": [{"filter": "!datum.codec"}],
+            "mark": {"type": "line", "color": "#555555", "strokeDash": [5, 3], "aria": False},
         },
-        "layer": [
-            {
-                "transform": [{"filter": "!datum.codec"}],
-                "mark": {"type": "line", "color": "#555555", "strokeDash": [5, 3], "aria": False},
+        {
+            "transform": [{"filter": "datum.codec"}],
+            "mark": {"type": "point", "size": 55, "strokeWidth": 2, "opacity": 1},
+            "encoding": {
+                **codec_channels(records, "in doubt"),
+                "tooltip": [
+                    {"field": "quality"},
+                    {"field": "write_speedup", "type": "quantitative", "format": ".3g"},
+                ],
             },
-            {
-                "transform": [{"filter": "datum.codec"}],
-                "mark": {"type": "point", "size": 55, "strokeWidth": 2, "opacity": 1},
-                "encoding": {
-                    **codec_channels(records, "in doubt"),
-                    "tooltip": [
-                        {"field": "quality"},
-                        {"field": "write_speedup", "type": "quantitative", "format": ".3g"},
-                    ],
-                },
-            },
-        ],
-    }
+        },
+    )
     rate = show(first.metrics["storage_bytes_per_s"], "B/s", digits=3)
     note = f"Above the dashed line, compressing makes a write faster. Each node gets {rate} of the file system."
     return Chart(f"Break-even on {_case(first)}", spec, records, [*curve, *points], note)

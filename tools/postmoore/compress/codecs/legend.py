@@ -53,3 +53,9 @@ def codec_channels(records: list[Record], unsound: str = "broken") -> dict[str, 
         "color": {"field": "codec", "scale": colours, "legend": {"values": present}},
         "shape": {"field": "check", "scale": marks, "legend": {"title": "Quality", "values": checks}},
     }
+
+
+def speed_against_size(*layers: dict[str, Any]) -> dict[str, Any]:
+    logarithmic = {"type": "quantitative", "scale": {"type": "log", "nice": False, "padding": 12}}
+    axes = {"x": {"field": "compression_factor", **logarithmic}, "y": {"field": "compress_bytes_per_s", **logarithmic}}
+    return {"encoding": axes, "layer": list(layers)}

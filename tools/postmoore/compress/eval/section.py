@@ -5,9 +5,16 @@ from pathlib import PurePath
 from typing import Any
 
 from postmoore.compress.arrays.quality import LIMITS
-from postmoore.compress.codecs.legend import codec_channels, codec_marks, family_of, is_sound, quality_text
-from postmoore.compress.science.criteria import ANALYSIS_METRICS, TEST_METRICS, TESTS, Thresholds
-from postmoore.compress.science.grid import cell, grid
+from postmoore.compress.codecs.legend import (
+    codec_channels,
+    codec_marks,
+    family_of,
+    is_sound,
+    quality_text,
+    speed_against_size,
+)
+from postmoore.compress.science.criteria import TESTS, Thresholds
+from postmoore.compress.science.grid import cell, grid, science_tables
 from postmoore.core.blocks import Block, Cell, Chart, Finding, Section, Table, Value, grouped, varying
 from postmoore.core.output import show
 from postmoore.core.records import WARNING, Record
@@ -51,7 +58,7 @@ def section(results: Section) -> Iterator[Block]:
         yield _verdicts(tested)
     for of_subject in subjects[:_MOST_DRAWN]:
         yield from _rate_distortion(of_subject)
-        yield _speed_against_size(of_subject)
+        yield _trade_off(of_subject)
         yield from _cuts(of_subject, results)
     if len(subjects) > _MOST_DRAWN:
         yield Finding(f"Charts are drawn for the first {_MOST_DRAWN} variables. The tables have all of them.")
@@ -63,10 +70,7 @@ def section(results: Section) -> Iterator[Block]:
     yield Table.of("Every result", records, columns, folded=True)
     if tested:
         asked = ["variable", *(name for name in varying(tested) if name not in ("target", "repeat")), "codec"]
-        worst = [f"{test}_worst_step" for test in TESTS]
-        shown = [name for name in TEST_METRICS if name != "pearson"]
-        yield Table.of("The four tests", tested, [*asked, *shown, *worst], folded=True)
-        yield Table.of("What analyses feel", tested, [*asked, *ANALYSIS_METRICS], folded=True)
+        yield from science_tables(tested, asked)
 
 
 def _verdicts(tested: list[Record]) -> Chart:
@@ -177,7 +181,7 @@ def _rate_distortion(records: list[Record]) -> Iterator[Chart]:
     yield Chart(f"Rate and distortion: {_name(lossy[0])}", spec, lossy, _rows(lossy, metrics), note)
 
 
-def _speed_against_size(records: list[Record]) -> Chart:
+def _trade_off(records: list[Record]) -> Chart:
     metrics = ("compression_factor", "compress_bytes_per_s")
     rows = _rows(records, metrics)
     for row in rows:
@@ -189,11 +193,7 @@ def _speed_against_size(records: list[Record]) -> Chart:
         "mark": {"type": "line", "color": "#999999", "strokeWidth": 1, "aria": False},
         "encoding": {"strokeDash": {"field": "quality", "title": "Front at"}, "detail": {"field": "target"}},
     }
-    logarithmic = {"type": "quantitative", "scale": {"type": "log", "nice": False, "padding": 12}}
-    spec: dict[str, Any] = {
-        "encoding": {"x": {"field": metrics[0], **logarithmic}, "y": {"field": metrics[1], **logarithmic}},
-        "layer": [front, _points(records, metrics)],
-    }
+    spec = speed_against_size(front, _points(records, metrics))
     if len({record.target for record in records}) > 1:
         spec = {"facet": {"field": "target"}, "columns": 3, "spec": spec}
     note = "Up and right is better. A line joins the codecs that no other beats in both at the same quality."

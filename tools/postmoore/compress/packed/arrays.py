@@ -63,7 +63,7 @@ def _in_order(work: Callable[[T], R], items: Iterable[T], threads: int) -> Itera
 
 
 def write_array(writer: FrameWriter, source: fields.Field, packing: Packing, name: str | None = None) -> Choice:
-    source = replace(source, implied_fills=(*source.implied_fills, *(packing.quality.fill or ())))
+    source = source.with_fills(packing.quality.fill)
     promise, finish = (
         promise_for(source, packing.quality) if packing.step is None else promise_on_grid(source, packing.step)
     )

@@ -2,7 +2,6 @@
 
 import errno
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -173,11 +172,7 @@ def _unpack(reader: FrameReader, temporary: Path, path: Path, threads: int) -> N
                 _fill(variable_of(header.name), read_chunks(reader, header, threads))
                 changed |= {} if header.quality.get("lossless") else {header.name: header.quality.get("fill", ())}
         with open_fields(temporary, ReadOptions()) as fields:
-            lossy = [
-                replace(f, implied_fills=(*f.implied_fills, *changed[f.name]))
-                for f in fields.values()
-                if f.name in changed
-            ]
+            lossy = [f.with_fills(changed[f.name]) for f in fields.values() if f.name in changed]
         restate_ranges(about.file, temporary, lossy)
     elif about.arrays == 1 and named in (None, "npy"):
         header = next(headers)

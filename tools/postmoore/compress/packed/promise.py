@@ -112,17 +112,11 @@ def _exact() -> tuple[Promise, Finish]:
 
 def _stored_bound(field: Field, quality: Quality) -> float:
     """The quality is meant for the unpacked values. The stored ones get the one bound that keeps it everywhere."""
-
-    def valid_slabs() -> Any:
-        slabs = (field.read(index) for index in field.slabs())
-        return (found.astype(np.float64) for values, missing in slabs if (found := values[~missing]).size)
-
-    ends = [float(end) for values in valid_slabs() for end in (values.min(), values.max())] or [0.0]
+    ends = [float(end) for values in field.valid_slabs() for end in (values.min(), values.max())] or [0.0]
     limits = limits_of(quality, min(ends), max(ends))
-    allowed = min(
-        (limits.allowed_error(0.0) if (values == 0).any() else math.inf for values in valid_slabs()), default=0
-    )
-    allowed = min([allowed, *(limits.tightest(values)[0] for values in valid_slabs())])
+    at_zero = (limits.allowed_error(0.0) if (values == 0).any() else math.inf for values in field.valid_slabs())
+    elsewhere = (limits.tightest(values.astype(np.float64))[0] for values in field.valid_slabs())
+    allowed = min([*at_zero, *elsewhere], default=0)
     # Unpacking rounds twice, for the original and for what comes back.
     rounding = 4 * float(np.finfo(field.dtype).eps) * (max(map(abs, ends)) + abs(float(field.offset)))
     return max(0.0, allowed - rounding) / abs(float(field.scale)) if math.isfinite(allowed) and field.scale else 0.0

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from postmoore.compress.forecast.savings import savings, totals_in, which_of
-from postmoore.compress.science.criteria import ANALYSIS_METRICS, TEST_METRICS, TESTS
-from postmoore.compress.science.grid import cell, grid
+from postmoore.compress.science.grid import cell, grid, science_tables
 from postmoore.core.blocks import Block, Chart, Section, Table, grouped, varying
 from postmoore.core.records import WARNING, Record
 
@@ -31,9 +30,7 @@ def section(results: Section) -> Iterator[Block]:
         if data := results.artifact(total, "trials"):
             of_point = [record for record in variables if record.point == total.point]
             yield from _grids(json.loads(data)["trials"], of_point, which_of(total, totals))
-    figures = [*(name for name in TEST_METRICS if name != "pearson"), *(f"{test}_worst_step" for test in TESTS)]
-    yield Table.of("The four tests", [r for r in lossy if "steps" in r.metrics], [*names, *figures], folded=True)
-    yield Table.of("What analyses feel", lossy, [*names, *ANALYSIS_METRICS], folded=True)
+    yield from science_tables(lossy, names)
 
 
 def _grids(trials: list[dict[str, Any]], records: list[Record], which: str) -> Iterator[Chart]:

@@ -1,9 +1,10 @@
 """The pass-or-fail grid of variables against settings, as a chart."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from postmoore.core.blocks import Chart
+from postmoore.compress.science.criteria import ANALYSIS_METRICS, TEST_METRICS, TESTS
+from postmoore.core.blocks import Chart, Table
 from postmoore.core.records import Record
 
 MOST_ROWS = 40
@@ -57,3 +58,9 @@ def grid(
     return Chart(
         title, spec, records, cells, f"Letters name what was seen to fail: {key}. {note}".strip() if key else note
     )
+
+
+def science_tables(records: Sequence[Record], names: Sequence[str]) -> Iterator[Table]:
+    figures = [*(name for name in TEST_METRICS if name != "pearson"), *(f"{test}_worst_step" for test in TESTS)]
+    yield Table.of("The four tests", [r for r in records if "steps" in r.metrics], [*names, *figures], folded=True)
+    yield Table.of("What analyses feel", records, [*names, *ANALYSIS_METRICS], folded=True)

@@ -7,8 +7,7 @@ from typing import Any
 from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, grouped, varying
 from postmoore.core.records import WARNING, Record
 from postmoore.core.units import scale_for
-from postmoore.noc.naming import _NAMES, name_of, title_of, unit_for
-from postmoore.noc.run.maps import load_maps
+from postmoore.noc.naming import TITLES, name_of, title_of, unit_for
 
 _MOST_MAPPED = 6
 _MOST_LINES = 10
@@ -47,6 +46,8 @@ def section(results: Section) -> Iterator[Block]:
         if details := [
             (r, name_of(r, names) or str(r.labels["policy"]), json.loads(file)) for r, file in files if file
         ]:
+            from postmoore.noc.run.maps import load_maps  # it needs NumPy, and this module must stay light
+
             yield from load_maps(details)
             yield _latencies(details)
     yield Table.of("Every result", records, [*names, *_COLUMNS], folded=len(records) > 12)
@@ -71,13 +72,12 @@ def _curves(records: list[Record], axis: str, names: list[str]) -> Iterator[Bloc
         names = [*names, axis]
     lines = [name for name in names if name != "engine"]
     # With many lines, a second number gets a panel for each of its values.
-    panel = [name for name in lines if name in _NAMES][:1] if len(grouped(records, lines)) > 6 else []
+    panel = [name for name in lines if name in TITLES][:1] if len(grouped(records, lines)) > 6 else []
     panel = ["noc.link_bandwidth"] if panel and "noc.link_bandwidth" in lines else panel
     lines = [name for name in lines if name not in panel]
     groups, panels = grouped(records, lines), grouped(records, panel)
-    kept = {id(r) for group in groups[:_MOST_LINES] for r in group} & {
-        id(r) for group in panels[:_MOST_PANELS] for r in group
-    }
+    kept = {id(r) for line in groups[:_MOST_LINES] for r in line}
+    kept &= {id(r) for group in panels[:_MOST_PANELS] for r in group}
     note = "" if len(kept) == len(records) else "Only the first curves are drawn. The table has all results."
     records = [record for record in records if id(record) in kept]
     positions = [_position(record, axis) or 0 for record in records]

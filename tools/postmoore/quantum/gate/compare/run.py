@@ -26,7 +26,8 @@ from postmoore.quantum.gate.stream.code import Code, Part, Program
 from postmoore.quantum.gate.stream.codec import DoesNotFit, rounding_errors
 from postmoore.quantum.gate.stream.isa import GateFormat, load_isa
 from postmoore.quantum.gate.stream.listing import words_and_text
-from postmoore.quantum.gate.stream.operations import BRANCHES, IS_PAIR, MEASURES, OP, TAKES_TIME, among
+from postmoore.quantum.gate.stream.masks import IS_PAIR, MEASURES, TAKES_TIME, among
+from postmoore.quantum.gate.stream.operations import BRANCHES, OP
 
 # Stalls below this share of the run time do not count as falling behind.
 STALL_ALLOWANCE = 0.01

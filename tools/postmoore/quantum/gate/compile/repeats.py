@@ -7,7 +7,8 @@ import numpy as np
 from postmoore.quantum.gate.machine.keys import MAX_INSTRUCTIONS
 from postmoore.quantum.gate.stream.code import Code, Part
 from postmoore.quantum.gate.stream.isa import GateFormat
-from postmoore.quantum.gate.stream.operations import HAS_CLBIT, IS_SYSTEM, NAMES, OP, among
+from postmoore.quantum.gate.stream.masks import HAS_CLBIT, IS_SYSTEM, among
+from postmoore.quantum.gate.stream.operations import NAMES, OP
 
 _DONE = Code.of([("done", 0, 0, 0.0)])
 _EXPANDS = among("loop", "define", "call", "done")

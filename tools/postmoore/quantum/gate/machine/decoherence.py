@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from postmoore.quantum.gate.compile.raising import STANDARD
 from postmoore.quantum.gate.machine.timing import Schedule
 from postmoore.quantum.gate.stream.code import Code
-from postmoore.quantum.gate.stream.operations import BRANCHES, GATES, IS_PAIR, OP, Shape, among
+from postmoore.quantum.gate.stream.masks import IS_PAIR, among
+from postmoore.quantum.gate.stream.operations import BRANCHES, GATES, OP, Shape
 
 with warnings.catch_warnings(action="ignore"):  # of matplotlib, which is not needed
     import qutip

@@ -16,7 +16,8 @@ from postmoore.core.errors import InputError, did_you_mean
 from postmoore.quantum.gate.machine.keys import GateKeys
 from postmoore.quantum.gate.stream.code import Code
 from postmoore.quantum.gate.stream.isa import GateFormat
-from postmoore.quantum.gate.stream.operations import DELAY_UNITS, GATES, IS_PAIR, NAMES, OP, TAKES_TIME
+from postmoore.quantum.gate.stream.masks import IS_PAIR, TAKES_TIME
+from postmoore.quantum.gate.stream.operations import DELAY_UNITS, GATES, NAMES, OP
 
 Qubits = tuple[int, ...]
 _ASSUMED_DURATIONS = {"one_qubit": 25e-9, "two_qubit": 50e-9, "measure": 500e-9, "reset": 250e-9}

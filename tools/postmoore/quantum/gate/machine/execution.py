@@ -11,7 +11,7 @@ from postmoore.quantum.gate.machine.timing import Supply
 from postmoore.quantum.gate.stream.code import Code, Part
 from postmoore.quantum.gate.stream.codec import encode
 from postmoore.quantum.gate.stream.isa import GateFormat
-from postmoore.quantum.gate.stream.operations import IS_PAIR, IS_SYSTEM
+from postmoore.quantum.gate.stream.masks import IS_PAIR, IS_SYSTEM
 
 STORED, PER_CONTROLLER = "stored", "per-controller"
 

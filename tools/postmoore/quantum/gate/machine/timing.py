@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from postmoore._native import gate as native
 from postmoore.quantum.gate.stream.code import Code, Outline
-from postmoore.quantum.gate.stream.operations import BRANCHES, HAS_CLBIT, IS_PAIR, MEASURES, OP, TAKES_TIME, among
+from postmoore.quantum.gate.stream.masks import HAS_CLBIT, IS_PAIR, MEASURES, TAKES_TIME, among
+from postmoore.quantum.gate.stream.operations import BRANCHES, OP
 
 # The numbers are those of `role` in Rust. A row takes the first that fits.
 _ROLE_OF = {

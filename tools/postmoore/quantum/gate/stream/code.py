@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from postmoore.core.models import Model
-from postmoore.quantum.gate.stream.operations import HAS_CLBIT, NAMES, OP
+from postmoore.quantum.gate.stream.masks import HAS_CLBIT
+from postmoore.quantum.gate.stream.operations import NAMES, OP
 
 Row = tuple[str, int, int, float]
 _TYPES: tuple[Any, ...] = (np.uint8, np.uint32, np.uint32, np.float64)

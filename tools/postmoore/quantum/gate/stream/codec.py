@@ -10,7 +10,8 @@ from postmoore._native import gate as native
 from postmoore.core.errors import InputError
 from postmoore.quantum.gate.stream.code import Code
 from postmoore.quantum.gate.stream.isa import FIELDS, GateFormat
-from postmoore.quantum.gate.stream.operations import HAS_ANGLE, NAMES, SHAPES, SYSTEM
+from postmoore.quantum.gate.stream.masks import HAS_ANGLE
+from postmoore.quantum.gate.stream.operations import NAMES, SHAPES, SYSTEM
 
 
 class Refusal(InputError):

@@ -1,9 +1,6 @@
-"""The operations that a format can have. docs/gate-isa.md specifies them."""
+"""The operations that a format can have. docs/gate-isa.md specifies them. Light: targets name gates."""
 
 from enum import IntEnum
-
-import numpy as np
-from numpy.typing import NDArray
 
 
 class Shape(IntEnum):
@@ -56,16 +53,3 @@ NAMES = list(SHAPES)
 OP = {name: number for number, name in enumerate(NAMES)}
 DELAY_UNITS = {"dt": None, "s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "ps": 1e-12}
 BRANCHES = ("if", "unless", "while", "until")
-
-
-def among(*kinds: str | Shape) -> NDArray[np.bool_]:
-    """A table, indexed by operation, of those with any of these names or shapes."""
-    return np.array([name in kinds or shape in kinds for name, shape in SHAPES.items()])
-
-
-IS_SYSTEM = among(*SYSTEM)
-IS_PAIR = among(Shape.TWO, Shape.TWO_TURN)
-HAS_ANGLE = among(Shape.TURN, Shape.TWO_TURN)
-HAS_CLBIT = among(Shape.MEASURE, Shape.TEST, "call")
-MEASURES = among(Shape.MEASURE)
-TAKES_TIME = ~IS_SYSTEM & ~among("barrier")

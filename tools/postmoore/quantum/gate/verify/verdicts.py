@@ -13,7 +13,7 @@ from postmoore.quantum.gate.stream.code import Code, Program
 from postmoore.quantum.gate.stream.codec import angle_between
 from postmoore.quantum.gate.stream.files import GateStream, blocks_of
 from postmoore.quantum.gate.stream.listing import text_of
-from postmoore.quantum.gate.stream.operations import HAS_ANGLE
+from postmoore.quantum.gate.stream.masks import HAS_ANGLE
 from postmoore.quantum.gate.verify import clifford
 
 EQUAL, DIFFERENT, NOT_CHECKED = "equal", "different", "not checked"
