@@ -1,14 +1,20 @@
 """What all `collectives.*` kinds share, so that their records stand in the same tables and charts."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, WithJsonSchema
 
+from postmoore.core import placement
 from postmoore.core.errors import InputError
 from postmoore.core.models import Unit
 from postmoore.core.records import WARNING, Label, Metric, rate, timing
 from postmoore.core.units import parse_whole
+
+SHARP_PAPER = (
+    "G. Bloch, D. Bureddy, R. L. Graham, G. Shainer and B. Smith, Towards A Data Centric System Architecture: SHARP, "
+    "Supercomputing Frontiers and Innovations 4(4), 2017"
+)
 
 # Rows are compared only where all of these agree, or are absent on both sides.
 MATCH = (
@@ -127,6 +133,10 @@ def parse_sizes(written: Any) -> tuple[int, ...]:
 Sizes = Annotated[
     tuple[int, ...], BeforeValidator(parse_sizes), Unit("B"), WithJsonSchema({"type": ["number", "string", "array"]})
 ]
+
+
+class Placement(placement.Placement):
+    fewest_ranks: ClassVar[int] = 2
 
 
 def bus_bandwidth(collective: str, ranks: int, message_bytes: int, seconds: float) -> float:

@@ -29,10 +29,6 @@ class FitParams(Params):
     """Parameters that stay as the target has them, such as hop_latency."""
 
 
-def _percent(label: str) -> Metric:
-    return Metric(label=label, unit="%")
-
-
 _METHOD = (
     "The jobs of a point are pooled by their median. The parameters that bear on some point are found by robust "
     "least squares on log(predicted / observed), from the target's own values and on its topology, with the "
@@ -51,13 +47,13 @@ EXPERIMENT = Experiment(
     metrics={
         "median_error_percent": Metric(label="Median error", unit="%", better="lower"),
         "worst_error_percent": Metric(label="Worst error", unit="%", better="lower"),
-        "log_log_error_percent": _percent("Log-log line's median error"),
-        "spread_percent": _percent("Run-to-run spread"),
+        "log_log_error_percent": Metric(label="Log-log line's median error", unit="%"),
+        "spread_percent": Metric(label="Run-to-run spread", unit="%"),
         "points": Metric(label="Points"),
         "parameters": Metric(label="Parameters"),
         "latency_s": Metric(label="Modelled latency"),
-        "residual_percent": _percent("Residual"),
-        "left_out_error_percent": _percent("Worst when left out"),
+        "residual_percent": Metric(label="Residual", unit="%"),
+        "left_out_error_percent": Metric(label="Worst when left out", unit="%"),
     }
     | {metric: Metric(label=name.replace("_", " ").capitalize()) for name, metric in METRIC_OF.items()},
     planning=Planning(default_target="unstated", product="target"),

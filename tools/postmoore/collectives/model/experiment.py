@@ -6,8 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from postmoore.collectives import family
-from postmoore.collectives.citations import SHARP_PAPER
-from postmoore.collectives.family import Modelled, Sizes, collective_name, datatype_name, parse_sizes
+from postmoore.collectives.family import SHARP_PAPER, Modelled, Sizes, collective_name, datatype_name, parse_sizes
 from postmoore.collectives.model.section import section
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Planning, Reporting
 from postmoore.core.facets import HostList
@@ -111,25 +110,21 @@ class ModelParams(Params):
         return self
 
 
-def _time(label: str) -> Metric:
-    return Metric(label=label, better="lower")
-
-
 EXPERIMENT = Experiment(
     title="Predicted latency of collectives with SHARP and on the hosts, for a fabric that need not exist",
     params=ModelParams,
     run="postmoore.collectives.model.run:run",
     origin="modelled",
     metrics={
-        "latency_s": _time("Latency"),
+        "latency_s": Metric(label="Latency", better="lower"),
         "lower_bound_s": Metric(label="95% from"),
         "upper_bound_s": Metric(label="95% to"),
-        "noise_s": _time("Noise"),
+        "noise_s": Metric(label="Noise", better="lower"),
         "offload_speedup": Metric(label="Offload speed-up", unit="×", better="higher"),
-        "rounding_error": _time("Rounding error"),
+        "rounding_error": Metric(label="Rounding error", better="lower"),
         "reordered_fraction": Metric(label="Share unlike a serial sum"),
-        "application_s": _time("Application"),
-        "collective_fraction": _time("Share in collectives"),
+        "application_s": Metric(label="Application", better="lower"),
+        "collective_fraction": Metric(label="Share in collectives", better="lower"),
         "application_speedup": Metric(label="Application speed-up", unit="×", better="higher"),
     },
     planning=Planning(check="postmoore.collectives.model.run:check", default_target="sharp-128"),

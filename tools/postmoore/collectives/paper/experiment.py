@@ -1,7 +1,7 @@
 """collectives.paper: its parameters and metrics."""
 
 from postmoore.collectives import family
-from postmoore.collectives.citations import SHARP_PAPER
+from postmoore.collectives.family import SHARP_PAPER
 from postmoore.collectives.paper.section import section
 from postmoore.collectives.paper.tables import SPREADS
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Planning, Reporting

@@ -5,8 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from postmoore.collectives import family
-from postmoore.collectives.family import Collective, Datatype, Sizes, parse_sizes
-from postmoore.collectives.placement import Placement
+from postmoore.collectives.family import Collective, Datatype, Placement, Sizes, parse_sizes
 from postmoore.collectives.run.section import section
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Planning, Reporting
 from postmoore.core.models import AnyCase, Bytes, Number, Params, Positive, Seconds

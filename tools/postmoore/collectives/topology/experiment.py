@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from postmoore.collectives.citations import DRAGONFLY_PAPER
 from postmoore.collectives.topology.metrics import METRICS, QUALITY, SIZE
 from postmoore.collectives.topology.section import section
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Needs, Planning, Reporting
@@ -39,6 +38,10 @@ def add_costs(record: Record, target: Mapping[str, Any]) -> None:
             metrics |= {"cost_usd": round(cost), "cost_per_node_usd": cost / nodes}
 
 
+_PAPER = (
+    "M. Y. Teh, J. J. Wilke, K. Bergman and S. Rumley, Design Space Exploration of the Dragonfly Topology, "
+    "ISC High Performance 2017 Workshops, LNCS 10524"
+)
 _METHOD = (
     "Distances count the cables between two switches that have nodes, on the graph as it is wired. The bisection "
     "is the smallest cut over a few ways to halve the nodes, so the true one can be smaller. Cost is that of the "
@@ -61,7 +64,7 @@ EXPERIMENT = Experiment(
     reporting=Reporting(
         section=section,
         method=_METHOD,
-        citations=(DRAGONFLY_PAPER,),
+        citations=(_PAPER,),
     ),
     cli=CommandLine(
         facet_options={

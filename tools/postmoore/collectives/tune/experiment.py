@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from postmoore.collectives import family
-from postmoore.collectives.family import Datatype, Sizes, parse_sizes
-from postmoore.collectives.placement import Placement
+from postmoore.collectives.family import Datatype, Placement, Sizes, parse_sizes
 from postmoore.collectives.tune.section import section
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Export, Needs, Planning, Reporting
 from postmoore.core.models import AnyCase, Count, OneOrMore, Seconds
