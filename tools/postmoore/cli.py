@@ -19,6 +19,8 @@ _OWN_COMMANDS = {
     "doctor": ("postmoore.study.commands.doctor:doctor", "Say what this machine can run, and how to get the rest."),
     "targets": ("postmoore.study.commands.check:targets", "List the hardware targets, or show one."),
     "run": ("postmoore.study.commands.run:run", "Run a study and write its report."),
+    "response-sheet": ("postmoore.study.commands.tender:response_sheet", "Write the form that vendors fill in."),
+    "acceptance": ("postmoore.study.commands.tender:acceptance", "Write the study that accepts the winning offer."),
     "images": ("postmoore.study.commands.images:images", "Build, publish and fetch the tools' containers."),
     "report": ("postmoore.report.commands:report", "Make the report of runs or bundles: page, PDF, tables, figures."),
     "diff": ("postmoore.report.commands:diff", "List the real regressions between two runs."),

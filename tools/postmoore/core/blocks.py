@@ -1,12 +1,12 @@
 """What a report section is made of. Sections write no HTML: the report adds units, origins, links and escaping."""
 
 import json
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from postmoore.core.records import Record
-from postmoore.core.statistics import interval_of
 from postmoore.core.units import format_quantity, suffix_of, unit_of
 
 
@@ -16,6 +16,8 @@ class Value:
 
     record: Record
     name: str
+    text: str | None = None  # words to show in the number's place, such as a verdict
+    is_bare: bool = False  # it starts a range, whose end has the unit
 
 
 Cell = Value | str | None
@@ -27,6 +29,21 @@ class Finding:
     def __init__(self, *parts: Value | str, level: Literal["note", "warning"] = "note") -> None:
         self.parts = parts
         self.level = level
+
+
+class Answer(Finding):
+    """The one sentence that answers the section's question, and that the report opens with. Its numbers are rounded.
+
+    It names what is compared with what, and never gives a range over things that differ in kind.
+    """
+
+
+def span(records: Sequence[Record], metric: str) -> list[Value | str]:
+    """Such as `2.1 to 3.9 times`, for an `Answer`. Ends that read alike become one number."""
+    low, high = (end(records, key=lambda record: record.metrics[metric]) for end in (min, max))
+    if math.isclose(low.metrics[metric], high.metrics[metric], rel_tol=0.03):
+        return [Value(low, metric)]
+    return [Value(low, metric, is_bare=True), " to ", Value(high, metric)]
 
 
 @dataclass(frozen=True)
@@ -52,6 +69,7 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     note: str = ""
     folded: bool = False  # for details that most readers pass over
+    names_are_text: int | None = None  # from this column on, headings are shown as they are
 
     @classmethod
     def of(
@@ -82,6 +100,7 @@ class Chart:
     records: Sequence[Record]
     rows: Sequence[Mapping[str, Any]] | None = None  # other data than the records, such as an artifact's
     note: str = ""
+    limits: Mapping[str, tuple[float, str]] = field(default_factory=dict)  # by field, a named line across the chart
 
 
 Block = Finding | Table | Chart
@@ -112,7 +131,7 @@ def line_chart(
     rows = [
         {x: r.get(x), y: r.metrics[y], "origin": r.origin, "case": case_of(r, names)}
         | {"repeat": r.repeat}
-        | dict(zip((f"{y}_low", f"{y}_high"), interval_of(r.samples.get(y) or [r.metrics[y]]), strict=True))
+        | dict(zip((f"{y}_low", f"{y}_high"), r.interval(y), strict=True))
         for r in records
     ]
     ticks = sorted({record.get(x) for record in records})

@@ -5,15 +5,13 @@ import io
 import json
 import re
 import sys
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import click
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from rich.cells import cell_len
 
 from postmoore.core.blocks import varying
 from postmoore.core.errors import InputError, RunError, Unavailable, describe_os_error
@@ -52,6 +50,8 @@ def errors_as_messages() -> Iterator[None]:
 
 def printable(text: str) -> str:
     """Names come from users' files, and must not steer the terminal."""
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() or char in "\n\t" else repr(char)[1:-1] for char in text)
 
 
@@ -75,8 +75,17 @@ def unit_for(name: str, info: ExperimentInfo) -> str:
 
 
 def show_field(record: Record, name: str, info: ExperimentInfo) -> str:
-    # What was asked is shown in full, so that two settings never read the same.
-    return show(record.get(name), unit_for(name, info), digits=4 if name in record.metrics else 10)
+    return (show if name in record.metrics else show_setting)(record.get(name), unit_for(name, info))
+
+
+def show_setting(value: Any, unit: str = "") -> str:
+    """What was asked is shown in full, so that two settings never read the same. Only a very long number is rounded."""
+    text = show(value, unit, digits=10)
+    if not isinstance(value, int | float) or not re.search(r"\.\d{6}", text):
+        return text
+    if unit == "B/s" and not re.search(r"\.\d{3}", binary := show(value, "B", digits=10)):
+        return f"{binary}/s"
+    return f"{value:,} B" if unit == "B" and isinstance(value, int) else show(value, unit)
 
 
 def heading(name: str, info: ExperimentInfo) -> str:
@@ -110,18 +119,22 @@ def flat_fields(record: Record) -> dict[str, Any]:
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[str] = ()) -> None:
     """Never cuts or wraps a cell: a line that is too long for the terminal is better than half a number."""
-    table = Table(
-        box=box.SIMPLE_HEAD, show_header=any(headings), show_edge=False, pad_edge=False, collapse_padding=True
-    )
-    for index, title in enumerate(headings):
-        widest = max((len(word) for word in [*title.split(), *(printable(row[index]) for row in rows)]), default=1)
-        table.add_column(Text(title), justify="right" if title in right else "left", width=max(widest, 1))
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    console = Console(width=10_000)
-    with console.capture() as capture:
-        console.print(table)
-    print("\n".join(line.rstrip() for line in capture.get().splitlines()))
+    cells = [[printable(cell).replace("\n", " ") for cell in row] for row in rows]
+    widths = [
+        max(1, *map(len, title.split()), *(cell_len(row[index]) for row in cells), 0)
+        for index, title in enumerate(headings)
+    ]
+    wrapped = [textwrap.wrap(printable(title), width) for title, width in zip(headings, widths, strict=True)]
+    height = max(map(len, wrapped), default=0)
+    head = zip(*([""] * (height - len(title)) + title for title in wrapped), strict=True)
+
+    def line(row: Sequence[str]) -> str:
+        padding = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        parts = zip(headings, row, padding, strict=True)
+        return "  ".join(pad + cell if title in right else cell + pad for title, cell, pad in parts).rstrip()
+
+    rule = ["─" * (sum(widths) + 2 * (len(widths) - 1))] if height else []
+    print("\n".join([*map(line, head), *rule, *map(line, cells)]))
 
 
 def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from postmoore.core.errors import DamagedInput, InputError
+from postmoore.core.statistics import interval_of
 from postmoore.core.text import numbered_lines
 
 SCHEMA = 1
@@ -81,6 +82,7 @@ class Result(BaseModel):
     labels: dict[str, Label] = {}
     metrics: dict[str, Quantity] = {}
     samples: dict[str, list[float]] = {}
+    intervals: dict[str, tuple[float, float]] = {}  # 95%, of metrics that have no samples, such as a prediction
     artifacts: dict[str, str] = {}  # files in the context's folder
 
     @model_validator(mode="after")
@@ -88,6 +90,10 @@ class Result(BaseModel):
         if self.status != "ok" and not self.message:
             raise ValueError(f"a {self.status} result needs a message")
         return self
+
+    def interval(self, metric: str) -> tuple[float, float]:
+        """The stated one, or else that of its samples' median. A lone figure is exact."""
+        return self.intervals.get(metric) or interval_of(self.samples.get(metric) or [self.metrics[metric]])
 
     @classmethod
     def of_samples(cls, samples: Mapping[str, Sequence[float]], **fields: Any) -> Self:
@@ -121,7 +127,7 @@ class Record(Result):
         return fields["metrics"].get(name, fields[name] if name in _HEAD else None)
 
     def to_line(self) -> str:
-        fields = self.model_dump(mode="json")
+        fields = self.model_dump(mode="json", exclude=None if self.intervals else {"intervals"})
         head = {name: fields.pop(name) for name in ("schema", *_HEAD)}
         return json.dumps(head | fields, allow_nan=False) + "\n"
 

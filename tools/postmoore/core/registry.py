@@ -47,6 +47,11 @@ def function(reference: str) -> Any:
     return getattr(import_module(module), name)
 
 
+def of_decision(name: str) -> Any:
+    """A function of the decision, such as `step:decide`. The report reaches it as it does a tool."""
+    return function(f"postmoore.decision.{name}")
+
+
 @cache
 def installed_version(distribution: str) -> str | None:
     try:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from postmoore.core.choice import Decision
 from postmoore.core.errors import InputError
 from postmoore.core.files import sha256_of, write_text
 from postmoore.core.records import Metric, Record, check_version, read_records, to_lines
@@ -30,6 +31,8 @@ class Requirement(_Stored):
     statistic: Literal["median", "p99", "every_node"] = "median"
     against: dict[str, list[Any]] = {}  # selects the reference, and makes the limits ratios to it
     allow_predictions: bool = False
+    level: Literal["mandatory", "desirable"] = "mandatory"
+    name: str | None = None
     may_differ: list[str] = []  # parameters that each target chooses for itself
 
 
@@ -75,6 +78,7 @@ class RunInfo(_Stored):
     targets: dict[str, dict[str, Any]]
     experiments: dict[str, ExperimentInfo]
     requirements: list[Requirement] = []
+    decision: Decision | None = None
     warnings: list[str] = []  # about the study and its inputs
     record_count: int | None = None  # shows that records.jsonl is whole
     records_sha256: str | None = None  # and that it is unchanged

@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import ValidationInfo, field_validator, model_validator
 from pydantic.fields import FieldInfo
 
 from postmoore.core import registry
+from postmoore.core.amounts import Money, Span, currency_code, parse_money, parse_span, without_year
 from postmoore.core.errors import InputError, did_you_mean
 from postmoore.core.facets import Host
 from postmoore.core.files import DATA, exists, locate_input
-from postmoore.core.models import Model, Number, Watts, field_at, unit_in, validate
+from postmoore.core.models import Model, Positive, field_at, unit_in, validate
+from postmoore.core.units import parse_quantity
 from postmoore.core.yamlfile import Located, error_at, key_in, read_yaml
 
 BUILT_IN = DATA / "configs" / "targets"
@@ -24,6 +27,9 @@ def is_yaml(name: str | Path) -> bool:
     return str(name).lower().endswith(SUFFIXES)
 
 
+_Figure = float | str
+
+
 class About(Model):
     """The keys of a target that are not facets."""
 
@@ -33,12 +39,54 @@ class About(Model):
     """Shown in the report."""
     extends: str | None = None
     """A target whose facets this one starts from."""
-    price: Annotated[Number, Field(gt=0)] | None = None
-    """What the hardware that the experiments use costs. It gives results per cost."""
+    nodes: Positive | None = None
+    """The size of the whole system. With it, `price` and `power` are the whole system's."""
+    price: _Figure | None = None
+    """Such as `4.6M EUR`, or a range such as `4..5M EUR`. Without `nodes`, that of what the experiments use."""
+    yearly_cost: _Figure | None = None
+    """Of support and all else that is paid each year, energy apart."""
     currency: str | None = None
-    """Of the price, such as `EUR`."""
-    power: Annotated[Watts, Field(gt=0)] | None = None
-    """What that hardware draws. It gives results per watt."""
+    """Of the amounts that name none, such as `EUR`."""
+    power: _Figure | None = None
+    """Under load, such as `290kW`. Without `nodes`, that of what the experiments use."""
+    idle_power: _Figure | None = None
+    """While it has no work."""
+
+    @field_validator("price", "yearly_cost", "power", "idle_power")
+    @classmethod
+    def _as_stored(cls, value: float | str | None, info: ValidationInfo) -> float | str | None:
+        """A plain figure becomes a number. A range, or money with its currency, stays text."""
+        if value is None:
+            return None
+        if str(info.field_name).endswith("power"):
+            span, is_plain = _watts(value), True
+            if info.field_name == "power" and not span.low:
+                raise InputError("should be greater than 0")
+        else:
+            span, currency = parse_money(without_year(value)[0] if info.field_name == "yearly_cost" else value)
+            is_plain = currency is None
+        return span.low if is_plain and span.low == span.high else str(value)
+
+    @model_validator(mode="after")
+    def _idles_below_its_load(self) -> Self:
+        idle, busy = self.watts("idle_power"), self.watts("power")
+        if idle and busy and idle.middle > busy.middle:
+            raise ValueError("`idle_power` is above `power`")
+        return self
+
+    def money(self, name: str) -> Money | None:
+        if (written := getattr(self, name)) is None:
+            return None
+        amount, currency = parse_money(without_year(written)[0])
+        price_currency = parse_money(self.price).currency if self.price is not None else None
+        return Money(amount, currency or currency_code(self.currency) or price_currency)
+
+    def watts(self, name: str) -> Span | None:
+        return None if (written := getattr(self, name)) is None else _watts(written)
+
+
+def _watts(written: float | str) -> Span:
+    return parse_span(written, partial(parse_quantity, unit="W"))
 
 
 @dataclass(frozen=True)

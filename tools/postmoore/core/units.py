@@ -7,6 +7,8 @@ from functools import lru_cache
 
 from postmoore.core.errors import InputError, did_you_mean
 
+NO_CURRENCY = "¤"  # the unit of money whose currency is not stated
+
 _DECIMAL = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12, "P": 10**15, "E": 10**18}
 _BINARY = {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40, "Pi": 2**50}
 _SMALL = {"m": "1e-3", "u": "1e-6", "n": "1e-9", "p": "1e-12", "f": "1e-15"}
@@ -131,8 +133,14 @@ def unit_in_name(name: str) -> tuple[str, str]:
 _SI_STEPS = [(10.0 ** (3 * power), prefix) for power, prefix in enumerate("fpnµm kMGTPE", start=-5)]
 
 
+def is_currency(unit: str) -> bool:
+    return unit == NO_CURRENCY or re.fullmatch(r"[A-Z]{3}", unit) is not None
+
+
 def scale_for(size: float, unit: str) -> tuple[float, str]:
     """The multiple of `unit` in which `size` reads best, and its name: (1e-6, "µs")."""
+    if is_currency(unit):
+        return (1e6, f"M {unit}") if abs(size) >= 1e5 else (1.0, unit)
     if unit not in _SPELLINGS or unit in ("", "×") or size == 0:
         return 1.0, unit
     if unit == "B":
@@ -149,6 +157,7 @@ def scale_for(size: float, unit: str) -> tuple[float, str]:
 def format_quantity(value: float, unit: str = "", digits: int = 4) -> str:
     """`format_quantity(8.5e-7, "s")` is "850 ns". Whole counts are never rounded."""
     factor, name = scale_for(value, unit)
+    name = name.removesuffix(NO_CURRENCY).strip()
     # A size that was stated as 2PB reads badly in powers of two.
     if unit == "B" and value >= 1000 and value % 1000 == 0 and len(str(int(value)).rstrip("0")) <= 3 and value % factor:
         factor, name = scale_for(value, "B/s")

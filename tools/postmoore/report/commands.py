@@ -1,6 +1,7 @@
 """report and diff."""
 
 import gc
+import re
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -12,12 +13,15 @@ import click
 from postmoore.core.errors import InputError
 from postmoore.core.output import format_option, print_rows, print_table, show, tell
 from postmoore.core.units import parse_quantity
+from postmoore.report.bundle.commands import only_option
 from postmoore.report.compare.diff import GONE, NOT_COMPARABLE, Change, changes, setup_changes
+from postmoore.report.compose.document import ChartStyle
 from postmoore.report.formats.derived import FILE_NAMES, refresh
 from postmoore.report.formats.exports import Exporter
 from postmoore.report.opening import opened
 
 _MOST_LISTED = 40
+_PIXELS = {"px": 1, "pt": 96 / 72, "mm": 96 / 25.4, "cm": 96 / 2.54, "in": 96}
 
 
 @click.command(epilog="Example: postmoore report results/default --format pdf --format xlsx")
@@ -35,31 +39,58 @@ _MOST_LISTED = 40
     type=click.Choice([*FILE_NAMES, "all"], case_sensitive=False),
     help="What to write into the folder. svg is a folder of figures.  [default: html]",
 )
-def report(paths: Sequence[Path], output: Path | None, formats: Sequence[str]) -> None:
+@only_option
+@click.option("--width", metavar="LENGTH", help="Of each figure in `--format svg`, such as 85mm, 3.4in or 240pt.")
+@click.option("--font-size", metavar="SIZE", help="Of the text in those figures, such as 8pt.")
+def report(
+    paths: Sequence[Path],
+    output: Path | None,
+    formats: Sequence[str],
+    only: str | None,
+    width: str | None,
+    font_size: str | None,
+) -> None:
     """Make the report of run folders or bundles, and print its path. Several are merged. Nothing is rerun."""
+    style = ChartStyle(_pixels(width, "--width", "px", 100, 4000), _pixels(font_size, "--font-size", "pt", 4, 64) or 12)
+    if (width or font_size) and not {"svg", "all"} & set(formats):
+        raise InputError("--width and --font-size are for the figures", fix="Add --format svg.")
     if output and (suffix := output.suffix.lower()[1:]) in FILE_NAMES.keys() - {"svg"}:
         if set(formats) - {suffix}:
             raise InputError(f"is one {suffix} file, but --format asks for more", file=output, fix="Give -o a folder.")
         folder, files = None, {suffix: output}
     else:
-        usual = (
-            Path("results/merged")
-            if len(paths) > 1
-            else paths[0]
-            if paths[0].is_dir()
-            else Path("results") / paths[0].stem
-        )
-        folder = output or usual
+        folder = output or _usual_folder(paths, only)
+        if only and (folder / "run.json").exists():
+            raise InputError(
+                "holds the whole run, which is not for one vendor", file=folder, fix="Give -o a new folder."
+            )
         files = {name: folder / FILE_NAMES[name] for name in (FILE_NAMES if "all" in formats else formats or ["html"])}
-    with opened(paths, merge_into=folder) as run:
+    with opened(paths, merge_into=folder, target=only) as run:
         gc.disable()  # nearly all that is made stays to the end, so searching it for garbage only costs time
-        exporter = Exporter(run)
+        exporter = Exporter(run, style)
         for name, path in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             exporter.write(name, path)
             print(path)
         if run.folder == folder:
             refresh(run)
+
+
+def _usual_folder(paths: Sequence[Path], only: str | None) -> Path:
+    whole = (
+        Path("results/merged") if len(paths) > 1 else paths[0] if paths[0].is_dir() else Path("results", paths[0].stem)
+    )
+    return whole / f"only-{re.sub(r'[^A-Za-z0-9_.-]+', '-', only)}" if only else whole
+
+
+def _pixels(length: str | None, flag: str, bare_unit: str, least: float, most: float) -> float | None:
+    if length is None:
+        return None
+    found = re.fullmatch(rf"(\d+\.?\d*) ?({'|'.join(_PIXELS)})?", length.strip().lower())
+    if not found or not least <= (pixels := float(found[1]) * _PIXELS[found[2] or bare_unit]) <= most:
+        fix = f"Write it in {', '.join(_PIXELS)}. A bare number is in {bare_unit}."
+        raise InputError(f"{flag}: '{length}' is no length between {least} and {most} pixels", fix=fix)
+    return pixels
 
 
 @click.command(epilog="Example: postmoore diff before.zip results/after --threshold 3%")

@@ -7,17 +7,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from postmoore.core import registry
+from postmoore.core.choice import DECISION_KINDS
 from postmoore.core.errors import InputError
 from postmoore.core.files import hash_of
 from postmoore.core.output import tell
 from postmoore.core.records import Record
 from postmoore.core.runfolder import EDITED, Run, RunInfo, read_run, write_run
 from postmoore.report.bundle.archive import unpack
+from postmoore.report.debrief import only
 
 
 @contextmanager
-def opened(paths: Sequence[Path], merge_into: Path | None = None) -> Iterator[Run]:
-    """Bundles are unpacked into a temporary folder, and several runs are merged there or into `merge_into`."""
+def opened(paths: Sequence[Path], merge_into: Path | None = None, target: str | None = None) -> Iterator[Run]:
+    """Bundles are unpacked into a temporary folder, and several runs are merged there or into `merge_into`.
+
+    With `target`, the run has nothing of any other.
+    """
     with tempfile.TemporaryDirectory(prefix="postmoore-") as temporary:
         runs = []
         for number, path in enumerate(paths):
@@ -28,7 +34,9 @@ def opened(paths: Sequence[Path], merge_into: Path | None = None) -> Iterator[Ru
                 tell(f"Warning: {path}: {EDITED}")
         names = [path.absolute().stem for path in paths]
         names = names if len(set(names)) == len(names) else [str(number + 1) for number in range(len(names))]
-        yield runs[0] if len(runs) == 1 else _merge(runs, names, merge_into or Path(temporary) / "merged")
+        merged = Path(temporary) / "merged" if target or not merge_into else merge_into
+        run = runs[0] if len(runs) == 1 else _merge(runs, names, merged)
+        yield only(run, target, Path(temporary) / "only") if target else run
 
 
 def _merge(runs: list[Run], names: list[str], folder: Path) -> Run:
@@ -43,6 +51,8 @@ def _merge(runs: list[Run], names: list[str], folder: Path) -> Run:
     for run, name in zip(runs, names, strict=True):
         taken = {record.point for record in records.values() if record.attempt}
         for record in run.records:
+            if record.kind in DECISION_KINDS:
+                continue  # it is made anew from all the records
             if not record.attempt and (record.experiment, record.target) in ran:
                 continue  # another machine ran that part
             source = run.folder / "points" / record.point
@@ -53,6 +63,7 @@ def _merge(runs: list[Run], names: list[str], folder: Path) -> Run:
                 shutil.copytree(source, destination, symlinks=True, dirs_exist_ok=True)
             records[record.id] = record
     merged = Run(folder, info, list(records.values()))
+    merged = registry.of_decision("step:decide")(merged) if info.decision else merged
     write_run(merged)
     return merged
 
@@ -83,6 +94,9 @@ def _tell_targets_apart(runs: list[Run], names: list[str]) -> None:
         is_repeated = any(count > 1 for (_, name), count in overlaps.items() if name == target)
         if len(users) > 1 and (is_repeated or len(processors) > 1 or len(definitions) > 1):
             for index in users:
+                if (decision := runs[index].info.decision) and target in (decision.baseline, *decision.offers):
+                    cause = f"the runs have different results or descriptions of '{target}', which a decision is about"
+                    raise InputError(cause, fix="Report them apart, or compare them with `postmoore diff`.")
                 rename_target(runs[index], target, f"{target}@{names[index]}")
 
 
@@ -109,6 +123,7 @@ def _merge_info(infos: list[RunInfo]) -> RunInfo:
         merged.targets |= {name: target for name, target in info.targets.items() if name not in merged.targets}
         merged.inputs = info.inputs | merged.inputs
         merged.warnings = list(dict.fromkeys([*merged.warnings, *info.warnings]))
+        merged.decision = merged.decision or info.decision
         merged.baseline = merged.baseline or info.baseline
         merged.requirements += [each for each in info.requirements if each not in merged.requirements]
         merged.study = (

@@ -7,7 +7,7 @@ from statistics import median
 from typing import Literal
 
 from postmoore.core.records import Metric, Record
-from postmoore.core.statistics import CONFIDENCE, interval_of, median_interval
+from postmoore.core.statistics import CONFIDENCE, median_interval
 
 # "Within noise" promises something only if a change of this size would have been seen, this often.
 _TELLING_CHANGE = 0.10
@@ -39,9 +39,9 @@ def estimate(jobs: Sequence[Record], metric: str) -> Estimate:
     """The median over the jobs. Samples from one process are not independent, so they count only alone."""
     values = [record.metrics[metric] for record in jobs]
     if len(values) == 1:
-        low, high = interval_of(jobs[0].samples.get(metric) or values)
+        low, high = jobs[0].interval(metric)
     elif min(values) == max(values):
-        return Estimate(values[0], values[0], values[0])
+        low, high = jobs[0].intervals.get(metric, (values[0], values[0]))  # repeating a model narrows nothing
     elif interval := median_interval(values):
         low, high = interval
     else:

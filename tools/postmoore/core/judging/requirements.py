@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from postmoore.core.choice import DECISION
 from postmoore.core.judging.coverage import Coverage, targets_of
 from postmoore.core.judging.estimates import Estimate, difference, estimate
 from postmoore.core.judging.rows import Partners, Row, rows_of, varying_params
@@ -66,7 +67,7 @@ def statement_of(requirement: Requirement, run_info: RunInfo) -> str:
     return f"{label} {limit}{_STATISTICS[requirement.statistic]} in {requirement.experiment}{where}"
 
 
-def _meets(record: Record, conditions: Mapping[str, list[Any]]) -> bool:
+def meets(record: Record, conditions: Mapping[str, list[Any]]) -> bool:
     for name, accepted in conditions.items():
         value = getattr(record, name) if name in ("target", "experiment") else record.params.get(name)
         # A point that failed as a whole lacks the coordinates of its rows, and may have held the one that is wanted.
@@ -94,18 +95,18 @@ def judge_each(requirement: Requirement, run: Run) -> dict[str, Verdict]:
     """Each target by itself, on the rows that any target has."""
     against, name = requirement.against, requirement.experiment
     where = {key: values for key, values in requirement.where.items() if key != "target"}
-    selected = _with_metric([r for r in run.records if r.experiment == name and _meets(r, where)], requirement.metric)
+    selected = _with_metric([r for r in run.records if r.experiment == name and meets(r, where)], requirement.metric)
     targets = requirement.where.get("target") or targets_of(run, name)
     partners, rivals = None, []
     if against:
         # The reference's own rows are not held against themselves.
-        selected = [record for record in selected if not (record.status == "ok" and _meets(record, against))]
-        reference = [record for record in run.records if record.status == "ok" and _meets(record, against)]
+        selected = [record for record in selected if not (record.status == "ok" and meets(record, against))]
+        reference = [record for record in run.records if record.status == "ok" and meets(record, against)]
         references = rows_of(reference, run.info)
         partners = Partners(references, ignored=[*against, *requirement.may_differ, NODE])
         if against.keys() <= {"target", "experiment"} and name in against.get("experiment", [name]):
             targets = [target for target in targets if target not in against.get("target", targets)]
-        rivals = [row for row in references if _meets(row.first, where)] if "target" in against else []
+        rivals = [row for row in references if meets(row.first, where)] if "target" in against else []
     rows = rows_of(selected, run.info, pool_nodes=requirement.statistic != "every_node")
     if partners:
         rivals = partners.of_same_experiments(rows, rivals, name)
@@ -133,7 +134,7 @@ def _with_metric(records: list[Record], metric: str) -> list[Record]:
 def _absent_value(where: Mapping[str, list[Any]], judged: list[_Judged]) -> str:
     for name, accepted in where.items() if judged else ():
         for value in accepted:
-            if not any(_meets(record, {name: [value]}) for each in judged for record in each.row.records):
+            if not any(meets(record, {name: [value]}) for each in judged for record in each.row.records):
                 return f"No record has {name} {show(value)}."
     return ""
 
@@ -173,7 +174,7 @@ def _judge_row(row: Row, requirement: Requirement, partners: Partners | None) ->
     outcome: Outcome = "not established"
     if any(record.labels.get("extrapolated") for record in evidence):
         text += ": an extrapolation establishes nothing"
-    elif any(record.origin in PREDICTIONS for record in evidence) and not requirement.allow_predictions:
+    elif any(map(_is_prediction, evidence)) and not requirement.allow_predictions:
         text += ": a prediction counts only with allow_predictions"
     elif found.high < low or found.low > high:
         outcome = "not met"
@@ -231,6 +232,11 @@ def _statistic(row: Row, requirement: Requirement) -> tuple[str, list[Record], E
     # The value that 99% of the samples are at least as good as.
     share = 0.01 if row.info.metrics[metric].better == "higher" else 0.99
     return metric, jobs, Estimate(samples[math.ceil(share * len(samples)) - 1], *quantile_interval(samples, share))
+
+
+def _is_prediction(record: Record) -> bool:
+    """A decision's record is arithmetic on other figures, and predicts only as far as those do."""
+    return bool(record.metrics.get("modelled_percent")) if record.kind == DECISION else record.origin in PREDICTIONS
 
 
 def _why_lacking(record: Record) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from postmoore.core.output import show, unit_for
+from postmoore.core.output import show_setting, unit_for
 from postmoore.core.records import NODE, Metric, Record
 from postmoore.core.runfolder import ExperimentInfo, RunInfo
 
@@ -29,7 +29,7 @@ class Row:
 
     def describe(self, names: Iterable[str]) -> str:
         values = self.params | {"target": self.first.target}
-        return ", ".join(f"{n} {show(values[n], unit_for(n, self.info), 10)}" for n in names if n in values)
+        return ", ".join(f"{n} {show_setting(values[n], unit_for(n, self.info))}" for n in names if n in values)
 
 
 def key_of(params: Mapping[str, Any]) -> tuple[Any, ...]:

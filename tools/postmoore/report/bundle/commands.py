@@ -17,6 +17,9 @@ from postmoore.report.opening import opened
 
 _MOST_LISTED = 30
 
+only_option = click.option(
+    "--only", metavar="TARGET", help="To debrief one vendor: leave out all results, prices and names of the others."
+)
 max_size_option = click.option(
     "--max-size",
     metavar="SIZE",
@@ -39,9 +42,10 @@ max_size_option = click.option(
     show_default=True,
     help="Larger inputs and artifacts go in by digest only, as do inputs beyond eight times this in all.",
 )
-def bundle(folders: Sequence[Path], output: Path, anonymize: bool, max_file: str) -> None:
+@only_option
+def bundle(folders: Sequence[Path], output: Path, anonymize: bool, max_file: str, only: str | None) -> None:
     """Write a run as one zip for reviewers, and print its digest. Send that by another way than the zip."""
-    with opened(folders) as run:
+    with opened(folders, target=only) as run:
         print(write_bundle(run, output, anonymize, parse_whole(max_file, "B")))
     tell(f"Wrote {output}. Its reader can run: postmoore verify {output.name} --expect DIGEST")
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from html.parser import HTMLParser
 from pathlib import Path
 
+from postmoore.core import registry
 from postmoore.core.errors import InputError
 from postmoore.core.files import digest_of, sha256_of
 from postmoore.core.output import show
@@ -52,7 +53,9 @@ def check_derivation(folder: Path, manifest: Manifest) -> Derivation:
     problems += [EDITED] if EDITED in run.info.warnings else []
     if manifest.renderer != renderer_of(run.info):
         return Derivation(problems, is_complete=False)
-    document = compose(run, with_charts=False)
+    if run.info.decision and registry.of_decision("step:decide")(run).records != run.records:
+        problems.append("the decision in records.jsonl does not follow from the other records")
+    document = compose(run, style=None)
     texts = {"summary.md": render_summary(document), "records.csv": render_csv(run)}
     problems += _differences("report.html", _Page(render_page(document, run)).lines, page.lines)
     for name, expected in texts.items():
@@ -101,7 +104,7 @@ def _wrong_inputs(folder: Path, manifest: Manifest, run: Run) -> Iterator[str]:
 class _Page(HTMLParser):
     """The text of each heading, paragraph and table row, and each number that is one record's metric."""
 
-    _LINE_ENDS = ("tr", "p", "h1", "h2", "h3", "summary", "pre")
+    _LINE_ENDS = ("tr", "p", "h1", "h2", "h3", "summary", "pre", "script")
     _PASSED_OVER = ("figure", "script", "style", "title")
 
     def __init__(self, html: str) -> None:
@@ -116,9 +119,12 @@ class _Page(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         found = dict(attrs)
         # Charts are not drawn again, and neither are the notices about them.
-        if self._skipping is None and (tag in self._PASSED_OVER or found.get("class") == "left-out"):
+        if self._skipping is None and (tag in self._PASSED_OVER or found.get("class") in ("left-out", "fold")):
             self._skipping = tag
-        if metric := found.get("data-metric"):
+        if found.get("id") == "what-if-inputs":
+            self._skipping = None
+        # A number in a sentence is rounded, and is checked with its sentence.
+        if (metric := found.get("data-metric")) and "data-rounded" not in found:
             self._number = (found.get("href") or "").removeprefix("#record="), metric
 
     def handle_data(self, data: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from postmoore.core.choice import DECISION_KINDS, TURNS
 from postmoore.core.judging.estimates import Difference
 from postmoore.core.judging.rows import Partners, Row, rows_of, varying_params
 from postmoore.core.records import Record
@@ -40,7 +41,9 @@ def _target_pairs(first: Run, second: Run) -> dict[str, str]:
 
 
 def changes(first: Run, second: Run, directed_only: bool = True) -> list[Change]:
-    old, new = (rows_of((r for r in run.records if r.status == "ok"), run.info) for run in (first, second))
+    old, new = (
+        rows_of((r for r in run.records if r.status == "ok" and r.kind != TURNS), run.info) for run in (first, second)
+    )
     targets = _target_pairs(first, second)
     partners = {
         name: Partners([row for row in old if row.first.target == earlier]) for name, earlier in targets.items()
@@ -60,6 +63,9 @@ def changes(first: Run, second: Run, directed_only: bool = True) -> list[Change]
         answered.add(id(partner))
         for name, metric in (partner.info.metrics | row.info.metrics).items():
             had, has = partner.jobs(name), row.jobs(name)
+            is_optional = row.first.kind in DECISION_KINDS and not metric.better  # such as a discount
+            if is_optional and not (had and has):
+                continue
             if had and not (has and partner.info.metrics[name].unit == metric.unit):
                 reason = "B has it in another unit" if has else "only A has this figure"
                 found.append(Change(row, place, GONE, f"{GONE}: {reason}", name))

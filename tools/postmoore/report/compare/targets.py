@@ -1,6 +1,7 @@
 """Each target against the baseline, row by row."""
 
 import statistics
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from postmoore.core.judging.coverage import Coverage, targets_of
@@ -51,14 +52,14 @@ class Comparison:
         return statistics.geometric_mean(self.gains) if self.gains and not self.why_no_gain else None
 
 
-def compare_targets(run: Run) -> list[Comparison]:
+def compare_targets(run: Run, skipped: Collection[str] = ()) -> list[Comparison]:
     """Without a baseline in the study, each experiment's first target stands in."""
     rows = rows_of((record for record in run.records if record.status == "ok"), run.info)
     by_experiment: dict[str, list[Row]] = {name: [] for name in run.info.experiments}
     for row in rows:
         by_experiment[row.first.experiment].append(row)
     comparisons = []
-    for experiment, its_rows in by_experiment.items():
+    for experiment, its_rows in ((name, found) for name, found in by_experiment.items() if name not in skipped):
         info, targets = run.info.experiments[experiment], targets_of(run, experiment)
         baseline = run.info.baseline or next((row.first.target for row in its_rows), "")
         references = [row for row in (rows if run.info.baseline else its_rows) if row.first.target == baseline]

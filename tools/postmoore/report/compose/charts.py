@@ -3,7 +3,7 @@
 import copy
 import re
 import resource
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import vl_convert
@@ -13,7 +13,10 @@ from postmoore.core.judging.estimates import estimate
 from postmoore.core.output import heading, show_field, unit_for
 from postmoore.core.records import Record
 from postmoore.core.runfolder import ExperimentInfo
-from postmoore.core.units import scale_for
+from postmoore.core.units import NO_CURRENCY, scale_for
+from postmoore.report.compose import tooltips
+from postmoore.report.compose.document import ChartStyle, Grid
+from postmoore.report.compose.sentences import in_readers_words
 
 # Okabe and Ito's palette, which stays distinct with colour blindness, and two more of Paul Tol's.
 _COLOURS = [
@@ -28,17 +31,26 @@ _COLOURS = [
     "#882255",
     "#888888",
 ]
-_THEME = {
-    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
-    "range": {"category": _COLOURS},
-    "view": {"continuousWidth": 330, "continuousHeight": 230, "stroke": None},
-    "axis": {"gridColor": "#e8e8e8", "labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal"},
-    "legend": {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal", "labelLimit": 260},
-    "header": {"labelFontSize": 12, "labelLimit": 330},
-}
+_SHAPES = ["circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left", "triangle-right"]
+_DASHES = [[1, 0], [7, 3], [2, 2], [9, 3, 2, 3], [4, 4], [12, 4], [1, 4]]
 
 # The JavaScript engine in vl-convert reserves 64 GiB of addresses, and aborts the process where it may not.
 _ADDRESS_SPACE = 80 * 2**30
+
+
+def _theme(font_size: float) -> dict[str, Any]:
+    titled = {"labelFontSize": font_size, "titleFontSize": font_size, "titleFontWeight": "normal"}
+    return {
+        "font": "Helvetica, Arial, Liberation Sans, sans-serif",
+        "range": {"category": _COLOURS, "symbol": _SHAPES, "strokeDash": _DASHES},
+        "view": {"continuousWidth": 400, "continuousHeight": 230, "stroke": None},
+        "axis": titled | {"gridColor": "#e8e8e8"},
+        "legend": titled | {"labelLimit": 0, "symbolLimit": 0},
+        "header": titled | {"labelLimit": 330},
+        "text": {"fontSize": font_size},
+        "title": {"fontSize": font_size},
+        "point": {"size": 45},
+    }
 
 
 def obstacle_to_drawing() -> str | None:
@@ -50,35 +62,122 @@ def obstacle_to_drawing() -> str | None:
     return None
 
 
-def draw(chart: Chart, info: ExperimentInfo, prefix: str) -> str:
-    """`prefix` keeps the ids in this picture apart from those of others on the page."""
+def draw(chart: Chart, info: ExperimentInfo, prefix: str, style: ChartStyle) -> tuple[str, Grid | None]:
+    """The picture, and the table of its values. `prefix` keeps its ids apart from those of others on the page."""
     spec = copy.deepcopy(dict(chart.spec))
-    has_mixed_origins = len({record.origin for record in chart.records}) > 1
-    if has_mixed_origins and chart.rows is None:
+    if len({record.origin for record in chart.records}) > 1 and chart.rows is None:
         _mark_origins(spec)
+    _tell_series_apart(spec)
     _add_points_to_hover_over(spec)
     channels = [channel for channel in _channels(spec) if "field" in channel]
-    if "data" not in spec:
+    labels, is_ours = tooltips.labels_of(channels, info), "data" not in spec
+    if is_ours:
         names = {channel["field"].replace("\\", "") for channel in channels} | {"target", "origin"}
-        rows = (
-            [dict(row) for row in chart.rows]
-            if chart.rows is not None
-            else [_row(r, names, info) for r in chart.records]
-        )
+        names |= {f"{name}_{end}" for name in labels if name in info.metrics for end in ("low", "high")}
+        rows = [_row(r, names, info) for r in chart.records] if chart.rows is None else list(map(dict, chart.rows))
+        for row in rows:
+            row |= {name: in_readers_words(value) for name, value in row.items() if isinstance(value, str)}
         spec["data"] = {"values": rows}
-        _label(channels, rows, info)
-    spec["config"] = _THEME | spec.get("config", {})
+    records = chart.records if is_ours and chart.rows is None else None
+    tips = _add_tips(spec, spec["data"], labels, info, {}, [], records)
+    if is_ours:
+        factors = _label(channels, rows, info)
+        for name, (value, text) in chart.limits.items():
+            _add_limit(spec, name, value / factors.get(name, 1), text)
+    spec["config"] = _theme(style.font_size) | spec.get("config", {})
+    svg = _fitted(spec, style.width) if style.width else _render(spec)
+    svg = re.sub(r'(<(?:clipPath|linearGradient|radialGradient|pattern)[^>]* id="|="url\(#)', rf"\1{prefix}-", svg)
+    return tooltips.with_tips(svg, tips), tooltips.table_of(tips, "Its values")
+
+
+def _render(spec: dict[str, Any]) -> str:
     svg: str = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
-    return re.sub(r'(<(?:clipPath|linearGradient|radialGradient|pattern)[^>]* id="|="url\(#)', rf"\1{prefix}-", svg)
+    return svg
+
+
+def _fitted(spec: dict[str, Any], width: float) -> str:
+    """The plots shrink or grow until the whole has that width. The text keeps its size."""
+    spec["config"]["legend"] |= {"orient": "bottom", "direction": "vertical"}
+    sized = [spec["config"]["view"], *_views(spec)]
+    for _ in range(6):
+        svg = _render(spec)
+        found = float(re.findall(r'width="([\d.]+)"', svg)[0])
+        if width - 3 <= found <= width:
+            break
+        for view in sized:
+            for key in ("width", "height", "continuousWidth", "continuousHeight"):
+                if isinstance(view.get(key), int | float):
+                    view[key] = max(50, view[key] * ((width - 1) / found) ** (1.4 if "idth" in key else 1))
+    return svg
+
+
+def _add_tips(
+    view: dict[str, Any],
+    data: dict[str, Any],
+    labels: dict[str, str],
+    info: ExperimentInfo,
+    inherited: dict[str, Any],
+    tips: list[tooltips.Tip],
+    records: Sequence[Record] | None,
+) -> list[tooltips.Tip]:
+    """Each row gets a key, which its marks carry as their description. `records` are those of the rows, if known."""
+    records, data = (records if view.get("data", data) is data else None), view.get("data", data)
+    encoding, rows = inherited | view.get("encoding", {}), data.get("values", [])
+    if any(set(step) & {"aggregate", "density", "bin", "pivot", "fold"} for step in view.get("transform", [])):
+        return tips  # its marks are no rows, and Vega describes them itself
+    is_summary = any(isinstance(part, dict) and {"aggregate", "bin"} & set(part) for part in encoding.values())
+    if "mark" in view and not is_summary and rows and isinstance(rows[0], dict):
+        series = next((encoding[key].get("field") for key in ("color", "fill", "shape") if key in encoding), None)
+        for number, row in enumerate(rows):
+            tip = tooltips.tip_of(row, labels, series, records[number] if records else None, info)
+            if tooltips.KEY not in row:
+                row[tooltips.KEY] = f"{tooltips.KEY}{len(tips)}"
+                tips.append(tip)
+            elif tip.series and not tips[place := int(row[tooltips.KEY].removeprefix(tooltips.KEY))].series:
+                tips[place] = tip
+        view["encoding"] = view.get("encoding", {}) | {"description": {"field": tooltips.KEY, "type": "nominal"}}
+    for part in _parts(view):
+        _add_tips(part, data, labels, info, encoding, tips, records)
+    return tips
+
+
+def _add_limit(spec: dict[str, Any], name: str, value: float, text: str) -> None:
+    encodings = (view.get("encoding", {}) for view in _views(spec))
+    axis = next(key for encoding in encodings for key in "xy" if encoding.get(key, {}).get("field") == name)
+    at, along = {axis: {"datum": value}}, {"y" if axis == "x" else "x": {"value": 0}}
+    label = {"type": "text", "text": text, "align": "right", "baseline": "top", "dx": -4, "aria": False}
+    spec["layer"] += [
+        {"data": {"values": [{}]}, "mark": {"type": "rule", "strokeDash": [4, 3], "aria": False}, "encoding": at},
+        {"data": {"values": [{}]}, "mark": label, "encoding": at | along},
+    ]
+
+
+def _tell_series_apart(view: dict[str, Any], inherited: dict[str, Any] | None = None) -> None:
+    """By shape and dashes as well as by colour. A dashed line also lets one beneath it show."""
+    encoding = (inherited or {}) | view.get("encoding", {})
+    colour = encoding.get("color", {})
+    if "mark" in view and colour.get("type") == "nominal" and "field" in colour:
+        mark = view["mark"] if isinstance(view["mark"], dict) else {"type": view["mark"]}
+        like = {key: value for key, value in colour.items() if key != "scale"}
+        like |= {"scale": {"domain": colour["scale"]["domain"]}} if "domain" in colour.get("scale", {}) else {}
+        added = {"shape": like} if mark["type"] in ("point", "circle") or mark.get("point") is True else {}
+        added |= {"strokeDash": like | {"legend": None}} if mark["type"] == "line" else {}
+        view["encoding"] = {key: part for key, part in added.items() if key not in encoding} | view.get("encoding", {})
+        if mark["type"] == "circle":
+            view["mark"] = mark | {"type": "point", "filled": True}
+    for part in _parts(view):
+        _tell_series_apart(part, encoding)
+
+
+def _parts(view: dict[str, Any]) -> list[dict[str, Any]]:
+    listed = [part for key in ("layer", "hconcat", "vconcat", "concat") for part in view.get(key, [])]
+    return listed + ([view["spec"]] if "spec" in view else [])
 
 
 def _views(spec: dict[str, Any]) -> Iterator[dict[str, Any]]:
     yield spec
-    for key in ("layer", "hconcat", "vconcat", "concat"):
-        for part in spec.get(key, []):
-            yield from _views(part)
-    if "spec" in spec:
-        yield from _views(spec["spec"])
+    for part in _parts(spec):
+        yield from _views(part)
 
 
 def _channels(spec: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -125,21 +224,24 @@ def _row(record: Record, names: set[str], info: ExperimentInfo) -> dict[str, Any
     return row
 
 
-def _label(channels: list[dict[str, Any]], rows: list[dict[str, Any]], info: ExperimentInfo) -> None:
-    """Gives each field its label, and shows it in the multiple of its unit that reads best."""
+def _label(channels: list[dict[str, Any]], rows: list[dict[str, Any]], info: ExperimentInfo) -> dict[str, float]:
+    """Gives each field its label, and shows it in the multiple of its unit that reads best. Returns those multiples."""
+    factors = {}
     fields: dict[str, list[dict[str, Any]]] = {}
     for channel in channels:
         name = channel["field"].replace("\\", "")
         channel["field"] = name.replace(".", "\\.")  # a bare dot would reach into an object
-        fields.setdefault(re.sub(r"_(low|high|text)$", "", name), []).append(channel)
+        fields.setdefault(tooltips.base_name(name), []).append(channel)
     for name, uses in fields.items():
         unit, columns = unit_for(name, info), (name, f"{name}_low", f"{name}_high")
         sizes = sorted(abs(row[c]) for row in rows for c in columns if isinstance(row.get(c), int | float))
         # A channel with a title of its own is left in base units, as its author knows them.
         if sizes and not any(use.get("title") for use in uses):
             factor, unit = scale_for(sizes[0] if unit == "B" else sizes[len(sizes) // 2], unit)
+            factors[name], unit = factor, unit.removesuffix(NO_CURRENCY).strip()
             for row in rows:
                 row |= {c: row[c] / factor for c in columns if isinstance(row.get(c), int | float) and factor != 1}
         for use in uses:
             has_unit = unit not in ("", "×") and not use["field"].endswith("_text")
             use.setdefault("title", heading(name, info) + (f" ({unit})" if has_unit else ""))
+    return factors

@@ -1,18 +1,23 @@
 """The report before it has a format: text that knows its records. The page, PDF and summary all show this."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from postmoore.core.records import Record
 
+MOST_ROWS = 1000  # of a table
 
-@dataclass(frozen=True, slots=True)
-class Text:
+
+class Text(NamedTuple):
     text: str
     records: Sequence[Record] = ()  # that it comes from
     metric: str | None = None  # set where the text is this metric of the first record, and nothing else
     order: float | None = None  # set for numbers
-    style: str = ""  # good, bad or unsure
+    style: str = ""  # good, bad, unsure, strong, code, aside or origin
+    is_rounded: bool = False  # as in a sentence
+    calculation: str = ""  # of a number that comes from several records
+    link: str = ""  # an anchor on the page
 
     @property
     def origins(self) -> list[str]:
@@ -25,7 +30,7 @@ Cell = Sequence[Text]
 @dataclass(frozen=True)
 class Paragraph:
     parts: Sequence[Text]
-    level: str = "plain"  # or note, warning or failure
+    level: str = "plain"  # or answer, note, warning, skip, failure, aside or left-out
     log: str = ""
 
 
@@ -49,6 +54,7 @@ class Figure:
     svg: str
     records: Sequence[Record]
     note: str = ""
+    values: Grid | None = None  # of its marks
 
     @property
     def origins(self) -> list[str]:
@@ -64,6 +70,23 @@ class Part:
     anchor: str
     items: Sequence[Item]
     subtitle: str = ""
+    folded: Sequence[Item] = ()  # what most readers pass over
+    folded_as: str = "More"
+
+    @property
+    def all_items(self) -> list[Item]:
+        return [*self.items, *self.folded]
+
+
+@dataclass(frozen=True)
+class ChartStyle:
+    """In pixels. Without a width, each chart has the size that its section gave it."""
+
+    width: float | None = None
+    font_size: float = 12
+
+
+AS_ON_THE_PAGE = ChartStyle()
 
 
 @dataclass(frozen=True)
@@ -73,13 +96,8 @@ class Document:
     counts: dict[str, int]  # of records, by status
     dates: str
     parts: Sequence[Part] = field(default_factory=list)
-
-    def texts(self) -> Iterator[Text]:
-        for item in (item for part in self.parts for item in part.items):
-            if isinstance(item, Paragraph):
-                yield from item.parts
-            elif isinstance(item, Grid):
-                yield from (text for row in item.rows for cell in row for text in cell)
+    recommendation: Sequence[Item] = ()  # it stands before the first part's items
+    what_if: dict[str, Any] | None = None  # the decision's inputs, for the page to move
 
 
 def words(text: str, style: str = "") -> Cell:

@@ -1,22 +1,38 @@
 """Puts the report together: the answer, the tools' sections, the set-up, the methods, and what failed."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from postmoore.core.blocks import grouped, varying
+from postmoore.core import registry
+from postmoore.core.blocks import grouped
+from postmoore.core.choice import CHECKS, DECISION, DECISION_KINDS
 from postmoore.core.hostlist import compress_hosts
-from postmoore.core.output import show_field
+from postmoore.core.judging.requirements import judge, statement_of
 from postmoore.core.records import TARGET_WARNING, Record
 from postmoore.core.runfolder import Run
-from postmoore.report.compare.targets import compare_targets
-from postmoore.report.compose.answer import answer, row_by_row
-from postmoore.report.compose.document import Document, Grid, Item, Paragraph, Part, Text, words
-from postmoore.report.compose.sections import section_items
+from postmoore.report.compare.targets import Comparison, compare_targets
+from postmoore.report.compose.document import (
+    AS_ON_THE_PAGE,
+    Cell,
+    ChartStyle,
+    Document,
+    Grid,
+    Item,
+    Paragraph,
+    Part,
+    Text,
+    words,
+)
+from postmoore.report.compose.gains import against_baseline, gain_tables, plain_answer, row_by_row
+from postmoore.report.compose.problems import consequence, problem_paragraphs
+from postmoore.report.compose.sections import experiment_items, items_of
+from postmoore.report.compose.sentences import in_readers_words, prose
 from postmoore.report.compose.setup import setup_grids
 
-_LOG_TAIL = 3000
-_MOST_PROBLEMS = 200
-_EXAMPLES_OF_A_PROBLEM = 10
+_MOST_SHOWN_PROBLEMS = 5
+_FIXED_ANCHORS = ("answer", "decision", "targets", "methods", "problems", "tooltip", "record", "evidence", "what-if")
+_OUTCOMES = {"met": ("✓", "good"), "not met": ("✕", "bad"), "not established": ("?", "unsure")}
 
 _STATISTICS = (
     "A row is one set of parameters on one target. Its value is the median over its jobs, which are its repeats and "
@@ -31,35 +47,113 @@ _ORIGINS = (
 )
 
 
-def compose(run: Run, with_charts: bool = True) -> Document:
-    comparisons = compare_targets(run)
-    by_experiment: dict[str, list[Record]] = {name: [] for name in run.info.experiments} | {
-        group[0].experiment: group for group in grouped(run.records, ["experiment"])
-    }
-    counts: Counter[str] = Counter(record.status for record in run.records)
-    opening: list[Item] = list(answer(run, comparisons))
-    if counts["failed"]:
-        text = f"{counts['failed']:,} of {len(run.records):,} records failed, and are listed at the end."
-        opening.insert(0, Paragraph([Text(text)], "failure"))
-    doubts = [record for record in run.records if record.status == "ok" and TARGET_WARNING in record.labels]
+def compose(run: Run, style: ChartStyle | None = AS_ON_THE_PAGE) -> Document:
+    """Without a `style`, no chart is drawn."""
+    names = [name for name, info in run.info.experiments.items() if info.kind not in DECISION_KINDS]
+    by_experiment = {name: list[Record]() for name in names}
+    for record in run.records:
+        by_experiment.get(record.experiment, []).append(record)
+    results = [record for records in by_experiment.values() for record in records]
+    answered = {record.experiment for record in results if record.status == "ok"}
+    # A decision has weighed these by the size of each system, which a gain of row against row would contradict.
+    weighed = {entry.experiment for entry in run.info.decision.workload} if run.info.decision else set()
+    comparisons = compare_targets(run, skipped={*weighed, *DECISION_KINDS})
+    sections, sentences = [], []
+    for name, anchor in _anchors(names).items():
+        its_comparisons = [each for each in comparisons if each.experiment == name]
+        section, answers = _section(run, name, anchor, by_experiment[name], its_comparisons, name in weighed, style)
+        sections.append(section)
+        sentences.append(Paragraph([Text(name, link=anchor), Text(": "), *answers], "summary"))
+    opening: list[Item] = [*_cautions(run, results, answered), *sentences, *_requirements(run)]
+    parts = [Part("The answer", "answer", [*opening, *gain_tables(run, comparisons)])]
+    recommendation, what_if = [], None
+    if run.info.decision:
+        recommendation, items = (
+            items_of(
+                list(registry.of_decision(f"section:{name}")(run)), run, run.info.experiments[DECISION], name, style
+            )
+            for name in ("recommendation", "details")
+        )
+        parts.append(Part("The decision", "decision", items))
+        what_if = registry.of_decision("what_if:inputs_of")(run)
+    parts += sections
+    parts.append(Part("Targets", "targets", [], folded=list(setup_grids(run)), folded_as="What each target is"))
+    methods: list[Item] = [*_methods(run), _attempts(results)]
+    parts.append(Part("Methods", "methods", [], folded=methods, folded_as="How the numbers came about"))
+    if problems := list(problem_paragraphs(run, by_experiment, answered)):
+        shown, rest = problems[:_MOST_SHOWN_PROBLEMS], problems[_MOST_SHOWN_PROBLEMS:]
+        parts.append(Part("Failed and skipped", "problems", shown, folded=rest))
+    counts = Counter[str](record.status for record in results)
+    return Document(run.info.name, run.info.description, {**counts}, _dates(results), parts, recommendation, what_if)
+
+
+def _anchors(names: list[str]) -> dict[str, str]:
+    anchors: dict[str, str] = {}
+    for name in names:
+        anchor = re.sub(r"[\W_]+", "-", name.lower()).strip("-") or "experiment"
+        is_taken = anchor in (*_FIXED_ANCHORS, *anchors.values())
+        anchors[name] = f"{anchor}-{len(anchors) + 1}" if is_taken else anchor
+    return anchors
+
+
+def _section(
+    run: Run,
+    name: str,
+    anchor: str,
+    records: list[Record],
+    comparisons: list[Comparison],
+    is_weighed: bool,
+    style: ChartStyle | None,
+) -> tuple[Part, Sequence[Text]]:
+    """Its question, its answer, one chart and its limits. Also the sentence that stands for it at the top."""
+    info, items = run.info.experiments[name], experiment_items(run, name, records, anchor, style)
+    good = [record for record in records if record.status == "ok"]
+    gains = against_baseline(run, comparisons)
+    if not good:
+        reason = f": {str(records[0].message).rstrip('.')}" if records else ""
+        answers = [Paragraph(prose(f"There is no answer, as it has no results{reason}."), "answer")]
+    elif is_weighed and not items.answers:
+        text = f"Its {len(good):,} results ({', '.join(sorted({r.origin for r in good}))}) are weighed in "
+        answers = [Paragraph([Text(text), Text("the decision", link="decision"), Text(".")], "answer")]
+    else:
+        # Where the study names a baseline, the targets are what it compares.
+        answers = [*([gains] if gains and (run.info.baseline or not items.answers) else []), *items.answers]
+        answers = answers or [plain_answer(run, good)]
+    limits: list[Item] = []
+    if good and (troubled := len(records) - len(good)):
+        text = f"{troubled:,} of its {len(records):,} records "
+        limits = [Paragraph([Text(text), Text("failed or were skipped", link="problems"), Text(".")], "skip")]
+    question = [Paragraph(prose(info.description), "question")] if info.description else []
+    shown = [*question, *answers[:2], *items.shown, *limits]
+    folded = [*answers[2:], *items.folded, *row_by_row(comparisons)]
+    return Part(name, anchor, shown, info.title.replace("`", ""), folded), answers[0].parts
+
+
+def _cautions(run: Run, results: list[Record], answered: set[str]) -> Iterator[Paragraph]:
+    doubts = [record for record in results if record.status == "ok" and TARGET_WARNING in record.labels]
     for group in grouped(doubts, ["target", "experiment"]):
         text = f"Distrust what was measured on {group[0].target}: {group[0].labels[TARGET_WARNING]}."
-        opening.insert(0, Paragraph([Text(text, group)], "warning"))
-    opening += [Paragraph([Text(warning)], "warning") for warning in run.info.warnings]
-    parts = [Part("The answer", "answer", opening)]
-    for number, (name, records) in enumerate(by_experiment.items(), 1):
-        info = run.info.experiments[name]
-        items = [
-            *([Paragraph([Text(info.description)])] if info.description else []),
-            *section_items(run, name, records, f"e{number}", with_charts),
-            *row_by_row([each for each in comparisons if each.experiment == name]),
-        ]
-        parts.append(Part(name, f"e{number}", items, info.title))
-    parts.append(Part("Targets", "targets", list(setup_grids(run))))
-    parts.append(Part("Methods", "methods", [*_methods(run), _attempts(run.records)]))
-    if problems := list(_problems(run, by_experiment)):
-        parts.append(Part("Failed and skipped", "problems", problems))
-    return Document(run.info.name, run.info.description, {**counts}, _dates(run.records), parts)
+        yield Paragraph([Text(text.replace("`", ""), group)], "warning")
+    yield from (Paragraph(prose(warning), "warning") for warning in run.info.warnings)
+    for status, verb, level in (("failed", "failed", "failure"), ("skipped", "were skipped", "skip")):
+        if troubled := [record for record in results if record.status == status]:
+            text = f"{len(troubled):,} of {len(results):,} records {verb}. {consequence(troubled, run, answered)} "
+            yield Paragraph([Text(text), Text("What to do", link="problems"), Text(".")], level)
+
+
+def _requirements(run: Run) -> Iterator[Grid]:
+    """Those about offers are in the decision's own table."""
+    of_offers = {record.params["requirement"] for record in run.records if record.kind == CHECKS}
+    rows: list[list[Cell]] = []
+    for requirement in (r for r in run.info.requirements if (r.name or statement_of(r, run.info)) not in of_offers):
+        verdict = judge(requirement, run)
+        sign, style = _OUTCOMES[verdict.outcome]
+        statement = f"{requirement.name}: " * bool(requirement.name) + verdict.statement
+        statement += " (desirable)" * (requirement.level == "desirable")
+        evidence = Text(in_readers_words(verdict.reason).replace("`", ""), verdict.records)
+        rows.append([words(f"{sign} {verdict.outcome}", style), prose(statement), [evidence]])
+    if rows:
+        yield Grid("Requirements", ["Verdict", "Requirement", "Evidence"], rows)
 
 
 def _dates(records: list[Record]) -> str:
@@ -75,7 +169,7 @@ def _methods(run: Run) -> Iterator[Paragraph]:
         methods.setdefault(info.method + sources, []).append(name)
     titled = {", ".join(names): method for method, names in methods.items() if method}
     for title, text in {**titled, "Statistics": _STATISTICS, "Origins": _ORIGINS}.items():
-        yield Paragraph([Text(f"{title}. ", style="strong"), Text(text)])
+        yield Paragraph([Text(f"{title}. ", style="strong"), *prose(text)])
 
 
 def _attempts(records: list[Record]) -> Grid:
@@ -90,32 +184,6 @@ def _attempts(records: list[Record]) -> Grid:
             _dates(group),
             hosts,
         ]
-        rows.append([words(str(cell)) for cell in cells])
+        rows.append([words("not stated" if cell == "unstated" else str(cell)) for cell in cells])
     note = "The report shows each point's latest attempt. The earlier ones are in earlier.jsonl."
     return Grid("When it ran", ["Experiment", "Target", "Points", "Attempts", "Started", "Machines"], rows, note)
-
-
-def _problems(run: Run, by_experiment: dict[str, list[Record]]) -> Iterator[Paragraph]:
-    """Records that failed or were skipped for the same reason are listed together, failures first."""
-    troubled = sorted((record for record in run.records if record.status != "ok"), key=lambda record: record.status)
-    groups = grouped(troubled, ["status", "experiment", "target", "message"])
-    names = {name: varying(by_experiment[name]) for name in {record.experiment for record in troubled}}
-    for group in groups[:_MOST_PROBLEMS]:
-        first, info = group[0], run.info.experiments[group[0].experiment]
-        count = f" ({len(group):,} records)" if len(group) > 1 else ""
-        parts = [
-            Text(f"{first.status.capitalize()}: ", style="strong"),
-            Text(f"{first.experiment} on {first.target}{count}", group),
-            Text(f": {first.message}"),
-        ]
-        swept = [name for name in names[first.experiment] if name != "target"]
-        places = [
-            ", ".join(f"{name} {text}" for name in swept if (text := show_field(record, name, info)))
-            for record in group[:_EXAMPLES_OF_A_PROBLEM]
-        ]
-        if any(places):
-            parts.append(Text("; ".join(places) + "; and more" * (len(group) > len(places)), style="aside"))
-        is_failure = first.status == "failed"
-        yield Paragraph(parts, "failure" if is_failure else "skip", run.log(first)[-_LOG_TAIL:] if is_failure else "")
-    if len(groups) > _MOST_PROBLEMS:
-        yield Paragraph([Text(f"{len(groups) - _MOST_PROBLEMS:,} more kinds of problem are in records.jsonl.")], "skip")

@@ -5,11 +5,12 @@ from typing import Any
 
 from postmoore.core.blocks import grouped
 from postmoore.core.hostlist import compress_hosts
-from postmoore.core.output import show
+from postmoore.core.output import show, show_setting
 from postmoore.core.records import Record
 from postmoore.core.runfolder import Run
 from postmoore.core.targets import setting_unit
 from postmoore.report.compose.document import Grid, words
+from postmoore.report.compose.sentences import in_readers_words, prose
 
 _FOUND = {"cpu": "CPU", "cores": "Cores", "system": "System", "image": "Image"}
 _BOOKKEEPING = ("time_limit", "points_per_job", "retries")
@@ -27,8 +28,9 @@ def setup_of(run: Run, target: str, records: list[Record]) -> Setup:
             shown = {name: item for name, item in value.items() if key != "host" or name not in _BOOKKEEPING}
             setup[f"The {key} facet"] = dict(_flatten(shown, f"{key}."))
         elif key != "currency":
-            unit = {"power": "W", "price": run.info.targets[target].get("currency", "")}.get(key, "")
-            setup["Description"][key] = f"{value:,.10g} {unit}".strip() if key == "price" else show(value, unit)
+            is_money = key in ("price", "yearly_cost") and not isinstance(value, str)
+            text = f"{value:,.10g} {run.info.targets[target].get('currency', '')}".strip() if is_money else None
+            setup["Description"][key] = text or show(value, "W" * key.endswith("power"))
     # Only a measurement describes the target's own machine. Anything else ran wherever the study did.
     measured = [r.provenance for r in records if r.origin == "measured" and r.provenance.get("host")]
     if measured:
@@ -51,7 +53,7 @@ def _flatten(described: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, s
         if isinstance(value, dict):
             yield from _flatten(value, f"{prefix}{key}.")
         else:
-            yield (prefix + key).partition(".")[2], show(value, setting_unit(prefix + key), digits=10)
+            yield (prefix + key).partition(".")[2], show_setting(value, setting_unit(prefix + key))
 
 
 def setups_of(run: Run) -> dict[str, Setup]:
@@ -62,14 +64,14 @@ def setups_of(run: Run) -> dict[str, Setup]:
 
 def setup_grids(run: Run) -> Iterator[Grid]:
     """A table for each facet, with the targets that have it. What differs from the first of them is marked."""
-    setups = setups_of(run)
+    setups = {"not stated" if name == "unstated" else name: setup for name, setup in setups_of(run).items()}
     groups = dict.fromkeys(group for setup in setups.values() for group in setup)
     for group in sorted(groups, key=lambda group: group == "Software versions"):
         columns = {name: setup[group] for name, setup in setups.items() if group in setup}
         if group == "Description":
             keys = list(dict.fromkeys(key for column in columns.values() for key in column))
-            rows = [[words(name), *(words(column.get(key, "")) for key in keys)] for name, column in columns.items()]
-            yield Grid("", ["Target", *(key.capitalize() for key in keys)], rows)
+            rows = [[words(name), *(prose(column.get(key, "")) for key in keys)] for name, column in columns.items()]
+            yield Grid("", ["Target", *(key.capitalize().replace("_", " ") for key in keys)], rows)
             continue
         first, *others = columns
         for start in range(0, max(1, len(others)), _MOST_COLUMNS - 1):
@@ -85,7 +87,7 @@ def _side_by_side(group: str, columns: dict[str, dict[str, str]]) -> Grid:
             text = column.get(key, "")
             # Targets run different tools, so a package that one lacks is no difference.
             differs = text != first.get(key, "") and not (is_software and not (text and key in first))
-            text = text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
+            text = in_readers_words(text) if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
             cells.append(words(f"≠ {text or 'none'}", "unsure") if differs else words(text))
         rows.append(cells)
     has_differences = any(text.style for row in rows for cell in row for text in cell)

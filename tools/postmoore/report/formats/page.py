@@ -4,7 +4,9 @@ import base64
 import gzip
 import hashlib
 import json
+import re
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +17,7 @@ from postmoore import __version__
 from postmoore.core.records import Record
 from postmoore.core.runfolder import Run
 from postmoore.report.compose.document import Document, Figure, Grid, Paragraph
+from postmoore.report.compose.sentences import prose
 
 _LOADER = PackageLoader("postmoore.report.formats")
 _TEMPLATES = Environment(
@@ -22,6 +25,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.tests |= {"grid": lambda item: isinstance(item, Grid), "paragraph": lambda item: isinstance(item, Paragraph)}
 
+_SCRIPTS = ("units", "tables", "charts", "records", "what_if")
 _MOST_LINKED = 20  # records behind one number
 _LOG_TAIL = 4000
 _MOST_EMBEDDED_BYTES = 12_000_000  # before compression
@@ -39,17 +43,32 @@ def render_page(document: Document, run: Run) -> str:
         cited.update(linked)
         return ",".join(linked)
 
-    script = template_text("report.js")
+    places = Counter[str]()
+
+    def place_of(section: str, title: str) -> str:
+        place = f"{section}--{re.sub(r'[^a-z0-9]+', '-', title.lower()).strip('-')}"
+        places[place] += 1
+        return f"{place}-{places[place]}" if places[place] > 1 else place
+
+    script = '"use strict";\n' + "".join(template_text(f"{name}.js") for name in _SCRIPTS)
     return _TEMPLATES.get_template("report.html").render(
         document=document,
         version=__version__,
         cite=cite,
+        prose=prose,
+        place_of=place_of,
         svg_of=_trusted,
         script=Markup(script),
         # The page's policy lets this script run, and no other.
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        evidence=lambda: _evidence(list(cited.values()), run),
+        evidence=lambda: _evidence(_with_sources(cited, run), run),
     )
+
+
+def _with_sources(cited: dict[str, Record], run: Run) -> list[Record]:
+    """A derived record leads on to those that it comes from."""
+    sources = {name for record in cited.values() for name in record.provenance.get("derived_from", [])[:_MOST_LINKED]}
+    return list((cited | {record.id: record for record in run.records if record.id in sources}).values())
 
 
 def _trusted(figure: Figure) -> Markup:
@@ -73,4 +92,10 @@ def _evidence(records: list[Record], run: Run) -> str:
             entry["record"] = shown.to_line()
             size += len(entry["record"]) + len(entry["log"])
         entries[record.id] = entry
-    return base64.b64encode(gzip.compress(json.dumps(entries).encode(), compresslevel=6, mtime=0)).decode()
+    metrics = {
+        experiment: {name: [metric.label, metric.unit] for name, metric in info.metrics.items()}
+        for experiment, info in run.info.experiments.items()
+    }
+    return base64.b64encode(
+        gzip.compress(json.dumps({"records": entries, "metrics": metrics}).encode(), compresslevel=6, mtime=0)
+    ).decode()

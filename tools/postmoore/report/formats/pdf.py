@@ -11,11 +11,12 @@ import typst
 
 from postmoore import __version__
 from postmoore.report.compose.document import Cell, Document, Figure, Grid, Item, Paragraph, Text, words
+from postmoore.report.compose.sentences import prose
 from postmoore.report.formats.page import template_text
 
 _TEXT_WIDTH_PT = 498
 _GUTTER_PT = 12
-_POINTS_PER_PIXEL = 0.58
+_POINTS_PER_PIXEL = 0.66
 _CHARACTERS_IN_A_LINE = 115
 _MOST_ROWS = 80
 _MOST_COLUMNS = 14
@@ -33,11 +34,17 @@ def status_line(document: Document) -> str:
 def render_pdf(document: Document) -> bytes:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        parts = [
-            {"title": part.title, "subtitle": part.subtitle, "items": _items(part.items, folder, part.anchor)}
-            for part in document.parts
-        ]
-        about = {"title": document.title, "description": document.description, "status": status_line(document)}
+        parts = []
+        for part in document.parts:
+            # The first page has the answers alone. Their tables of gains follow it.
+            is_first = part.anchor == "answer"
+            lead = [item for item in part.items if not (isinstance(item, Grid) and item.folded and is_first)]
+            rest = [*(item for item in part.items if not any(item is each for each in lead)), *part.folded]
+            items = _items([*document.recommendation, *lead] if is_first else lead, folder)
+            more = _items(rest, folder)
+            parts.append({"title": part.title, "subtitle": part.subtitle, "items": items, "more": more})
+        description = _texts(prose(document.description))
+        about = {"title": document.title, "description": description, "status": status_line(document)}
         data = json.dumps(about | {"version": __version__, "parts": parts}, ensure_ascii=False)
         (folder / "data.json").write_text(data, encoding="utf-8", errors="replace")
         (folder / "report.typ").write_text(template_text("report.typ"), encoding="utf-8")
@@ -54,9 +61,9 @@ def _texts(parts: Sequence[Text]) -> list[dict[str, Any]]:
     return [{"text": _breakable(part.text), "style": part.style, "number": part.order is not None} for part in parts]
 
 
-def _items(items: Sequence[Item], folder: Path, anchor: str) -> list[dict[str, Any]]:
+def _items(items: Sequence[Item], folder: Path) -> list[dict[str, Any]]:
     found: list[dict[str, Any]] = []
-    for number, item in enumerate(items):
+    for item in items:
         if isinstance(item, Grid) and item.folded and len(item.rows) * len(item.headings) > _MOST_FOLDED_CELLS:
             item = Paragraph(
                 [Text(f"The table '{item.title}' ({len(item.rows):,} rows) is in report.html.", style="origin")]
@@ -68,7 +75,7 @@ def _items(items: Sequence[Item], folder: Path, anchor: str) -> list[dict[str, A
         elif isinstance(item, Grid):
             found += map(_grid, _narrow(_with_record_ids(item)))
         else:
-            figure = _figure(item, folder, f"{anchor}-{number}.svg")
+            figure = _figure(item, folder, f"{len(list(folder.iterdir()))}.svg")
             beside = found[-1].get("figures", []) if found else []
             if beside and sum(other["width"] + _GUTTER_PT for other in beside) + figure["width"] <= _TEXT_WIDTH_PT:
                 beside.append(figure)
@@ -137,8 +144,8 @@ def _figure(figure: Figure, folder: Path, name: str) -> dict[str, Any]:
     )
     pixels = re.search(r'width="([\d.]+)"', figure.svg)
     natural = float(pixels[1]) * _POINTS_PER_PIXEL if pixels else _TEXT_WIDTH_PT
-    half, third = (_TEXT_WIDTH_PT - _GUTTER_PT) // 2, (_TEXT_WIDTH_PT - 2 * _GUTTER_PT) // 3
-    width = third if natural < 1.3 * third else half if natural < 1.35 * half else min(natural, _TEXT_WIDTH_PT)
+    half = (_TEXT_WIDTH_PT - _GUTTER_PT) // 2
+    width = half if half < natural < 1.2 * half else min(natural, _TEXT_WIDTH_PT)
     return {
         "title": figure.title,
         "origins": ", ".join(figure.origins),

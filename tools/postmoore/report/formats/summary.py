@@ -4,17 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 
 from postmoore.report.compose.document import Document, Grid, Item, Paragraph, Text
+from postmoore.report.compose.sentences import prose
 from postmoore.report.formats.pdf import status_line
 
 
 def render_summary(document: Document) -> str:
-    blocks = [f"# {_escape(document.title)}", _escape(document.description), _escape(status_line(document))]
+    blocks = [f"# {_escape(document.title)}", _line(prose(document.description)), _escape(status_line(document))]
     for part in document.parts:
-        items = [
-            item
-            for item in part.items
-            if part.anchor == "answer" or (isinstance(item, Paragraph) and item.level not in ("plain", "left-out"))
-        ]
+        items = [*document.recommendation, *part.items] if part.anchor == "answer" else part.all_items
+        if part.anchor not in ("answer", "decision"):
+            items = [item for item in items if isinstance(item, Paragraph) and item.level not in ("plain", "left-out")]
         blocks += [f"## {_escape(part.title)}", *(block for item in items for block in _blocks(item))] if items else []
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -29,7 +28,7 @@ def _line(parts: Sequence[Text]) -> str:
 
 
 def _blocks(item: Item) -> Iterator[str]:
-    if isinstance(item, Paragraph):
+    if isinstance(item, Paragraph) and item.level != "left-out":
         yield ("**Warning.** " if item.level == "warning" else "") + _line(item.parts)
     elif isinstance(item, Grid):
         rule = ["---:" if is_numeric else "---" for is_numeric in item.numeric]

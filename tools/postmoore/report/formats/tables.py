@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from postmoore.core import registry
 from postmoore.core.blocks import grouped
 from postmoore.core.output import csv_text, flat_fields, unit_for
 from postmoore.core.records import Record
@@ -62,12 +63,14 @@ def render_parquet(run: Run) -> bytes:
 
 
 def render_xlsx(run: Run) -> bytes:
-    """A sheet for each experiment, with the units in the second row."""
+    """The decision as formulas, and a sheet for each experiment, with the units in the second row."""
     import xlsxwriter
 
     file = io.BytesIO()
     with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         bold, italic = book.add_format({"bold": True}), book.add_format({"italic": True})
+        if run.info.decision:
+            registry.of_decision("workbook:add_sheet")(book, run)
         for records in grouped(run.records, ["experiment"]):
             for start in range(0, len(records), _ROWS_IN_A_SHEET):
                 rows = _rows(records[start : start + _ROWS_IN_A_SHEET])

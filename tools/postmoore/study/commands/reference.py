@@ -9,9 +9,10 @@ from pydantic import BaseModel
 
 from postmoore.core import registry
 from postmoore.core.files import write_text
-from postmoore.core.models import choices_of, keys_of, type_parts, unit_in
+from postmoore.core.models import Model, choices_of, keys_of, type_parts, unit_in
 from postmoore.core.options import default_text
 from postmoore.core.targets import About
+from postmoore.decision.params import DecisionKeys
 from postmoore.study.execute.options import Request
 from postmoore.study.spec.require import RequirementKeys
 from postmoore.study.spec.studyfile import EntryKeys, StudyKeys
@@ -25,6 +26,7 @@ def pages() -> dict[str, str]:
         "Study": StudyKeys,
         "Experiment": EntryKeys,
         "Requirement": RequirementKeys,
+        "Decision": DecisionKeys,
         "Target": About,
         "Snakemake": Request,
     }
@@ -65,7 +67,7 @@ def _key_rows(
         choices, unit = choices_of(field), unit_in(field)
         meaning = " ".join((field.description or "").split())
         meaning += f" One of: {', '.join(choices)}." if choices else f" A bare number is in {unit}." if unit else ""
-        nested = [part for part in type_parts(field) if isinstance(part, type) and issubclass(part, BaseModel)]
+        nested = [part for part in type_parts(field) if isinstance(part, type) and issubclass(part, Model)]
         yield [keys, meaning, "" if nested else default_text(field, default_sweeps.get(prefix + name, ()))]
         for part in nested:
             yield from _key_rows(part, default_sweeps, f"{prefix}{name}.")

@@ -4,15 +4,18 @@ import json
 from collections import Counter
 
 from postmoore.core import registry
+from postmoore.core.choice import CHECKS, DECISION, DECISION_KINDS
 from postmoore.core.files import write_text
-from postmoore.core.judging.requirements import judge
+from postmoore.core.judging.requirements import judge, statement_of
 from postmoore.core.output import tell
 from postmoore.core.records import Record, Result, to_lines
 from postmoore.core.runfolder import Run, write_run
 from postmoore.core.targets import TargetLibrary
+from postmoore.report.compose.sentences import recommendation_text
 from postmoore.report.formats.derived import BUNDLE, REPORT, refresh
 from postmoore.study.execute.runner import fail_undone
 from postmoore.study.execute.store import CAUSE, NOT_RUN, Store, make_records, read_attempt
+from postmoore.study.execute.worker import target_of
 from postmoore.study.plan.batches import Plan
 from postmoore.study.plan.points import TARGET, Point
 from postmoore.study.plan.sources import resolve
@@ -42,15 +45,18 @@ def gather(plan: Plan) -> Run:
         for point in points:
             resolved = resolve(point, plan.store)
             stored = [] if resolved.obstacle else plan.store.latest(point, resolved.key)
-            if comparing.add_costs:
+            if comparing.add_costs and stored:
+                is_made = TARGET in resolved.files
+                described = target_of(point, resolved).to_json() if is_made else point.described_target
                 for record in stored:
-                    comparing.add_costs(record, point.described_target)
+                    comparing.add_costs(record, described)
             records += stored or _not_run(point, resolved.key, point.skip or resolved.obstacle, refusals)
             if point.target not in targets and (made := resolved.files.get(TARGET)):
                 targets[point.target] = TargetLibrary(made.parent).load(str(made)).to_json()
         if comparing.relate:
             comparing.relate([record for record in records[start:] if record.status == "ok"])
-    return Run(plan.store.folder, plan.info.model_copy(update={"targets": targets}), records)
+    run = Run(plan.store.folder, plan.info.model_copy(update={"targets": targets}), records)
+    return registry.of_decision("step:decide")(run) if run.info.decision else run
 
 
 def _not_run(point: Point, key: str, reason: str | None, refusals: dict[str, str]) -> list[Record]:
@@ -76,20 +82,35 @@ def finish(plan: Plan) -> int:
 
 def conclude(run: Run, strict: bool) -> int:
     """Tells how the run went. With `strict`, a requirement that is not established counts as not met."""
-    counts = Counter(record.status for record in run.records)
+    counts = Counter(record.status for record in run.records if record.kind not in DECISION_KINDS)
     problems = Counter((r.status, r.experiment, r.target, r.message) for r in run.records if r.status != "ok")
     for (status, experiment, target, message), count in problems.most_common(10):
         tell(f"{status}: {experiment} on {target}: {message}" + (f" ({count} records)" if count > 1 else ""))
-    verdicts = [judge(requirement, run) for requirement in run.info.requirements]
-    for verdict in verdicts:
-        tell(f"Requirement {verdict.outcome}: {verdict.statement}. {verdict.reason}")
+    binding = []
+    for requirement in run.info.requirements:
+        statement = requirement.name or statement_of(requirement, run.info)
+        checks = [r for r in run.records if r.kind == CHECKS and r.params["requirement"] == statement]
+        if checks:
+            outcomes = ", ".join(f"{check.get('outcome')} by {check.get('offer')}" for check in checks[:10])
+            tell(f"Requirement: {statement}. It is {outcomes}.")
+        else:
+            verdict = judge(requirement, run)
+            tell(f"Requirement {verdict.outcome}: {verdict.statement}. {verdict.reason}")
+        # Among offers it only sorts some out, as long as another qualifies.
+        if requirement.level == "mandatory" and not (
+            checks and any(r.kind == DECISION and r.get("rank") for r in run.records)
+        ):
+            binding += [check.get("outcome") for check in checks] or [verdict.outcome]
+    if run.info.decision:
+        tell(recommendation_text(run))
     tell(f"Records: {counts['ok']} ok, {counts['failed']} failed, {counts['skipped']} skipped.")
     if counts["failed"]:
         tell("To run the failed points again: postmoore run --retry-failed")
     print(run.folder / REPORT, flush=True)
     failing = ("not met", "not established") if strict else ("not met",)
+    is_undecided = run.info.decision and not any(record.get("verdict") == "recommended" for record in run.records)
     is_unfinished = any(record.labels.get(CAUSE) == NOT_RUN for record in run.records)
-    if counts["failed"] or is_unfinished or any(verdict.outcome in failing for verdict in verdicts):
+    if counts["failed"] or is_unfinished or (strict and is_undecided) or any(each in failing for each in binding):
         return 1
     (run.folder / ".work").mkdir(exist_ok=True)
     (run.folder / ".work" / "passed").touch()

@@ -169,6 +169,7 @@ def make_records(
             labels=result.labels,
             metrics=result.metrics,
             samples=result.samples,
+            intervals=result.intervals,
             artifacts={name: f"{attempt}/{file}" for name, file in result.artifacts.items()},
             provenance=provenance,
         )

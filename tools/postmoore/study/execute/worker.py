@@ -154,7 +154,7 @@ def _call(point: Point, resolved: Resolved, folder: Path, provenance: dict[str, 
     result, declared = None, experiment.specialised(params).metrics
     for result in registry.function(experiment.run)(params, context):
         # A number without a label and unit must never reach a report.
-        if unknown := (result.metrics.keys() | result.samples.keys()) - declared.keys():
+        if unknown := {*result.metrics, *result.samples, *result.intervals} - declared.keys():
             raise RunError(f"{point.kind} gave metrics that it does not declare: {', '.join(sorted(unknown))}")
         yield result
     if result is None:

@@ -10,8 +10,10 @@ from postmoore.core.files import expand_inputs
 from postmoore.core.models import is_file, is_list, is_name, keys_of, unit_in
 from postmoore.core.runfolder import ExperimentInfo, RunInfo
 from postmoore.core.targets import setting_unit
+from postmoore.decision.metrics import describe as describe_decision
 from postmoore.study.plan.expand import Expansion
 from postmoore.study.spec.axes import as_list
+from postmoore.study.spec.decision import read_decision
 from postmoore.study.spec.require import read_requirements
 from postmoore.study.spec.studyfile import Entry
 
@@ -19,6 +21,8 @@ from postmoore.study.spec.studyfile import Entry
 def describe_run(expansion: Expansion) -> RunInfo:
     study = expansion.study
     experiments = {entry.name: _describe(entry, expansion) for entry in study.entries}
+    if decision := read_decision(expansion, experiments):
+        experiments |= describe_decision(decision, experiments)
     targets = {name: target.to_json() for name, target in expansion.targets.items()}
     resolved = _resolved_study(expansion)
     inputs = {name: path for point in expansion.all_points() for name, (path, _) in point.inputs.items()}
@@ -33,6 +37,7 @@ def describe_run(expansion: Expansion) -> RunInfo:
         targets=targets,
         experiments=experiments,
         requirements=read_requirements(expansion, experiments),
+        decision=decision,
         warnings=expansion.warnings,
     )
 

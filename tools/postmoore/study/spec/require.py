@@ -2,16 +2,22 @@
 
 from typing import Annotated, Any, Literal
 
+from postmoore.core.amounts import parse_money
 from postmoore.core.errors import InputError, did_you_mean
-from postmoore.core.models import Model, OneOrMore, keys_of, validate
+from postmoore.core.experiment import Experiment
+from postmoore.core.models import AnyCase, Model, OneOrMore, Params, keys_of, validate
 from postmoore.core.records import NODE
 from postmoore.core.runfolder import ExperimentInfo, Requirement
-from postmoore.core.units import parse_quantity
+from postmoore.core.targets import Target
+from postmoore.core.units import is_currency, parse_quantity
 from postmoore.core.yamlfile import error_at
 from postmoore.study.plan.expand import Expansion
 from postmoore.study.plan.points import TARGET
+from postmoore.study.plan.sources import swept_names
 from postmoore.study.spec.axes import as_list
 from postmoore.study.spec.selection import Conditions, read_conditions
+
+_ALSO_METRICS = ("level", "name")
 
 
 class RequirementKeys(Model):
@@ -27,6 +33,10 @@ class RequirementKeys(Model):
     """Makes the limits ratios to a reference: `baseline`, a target, or `target`, `experiment` and parameters."""
     allow_predictions: bool = False
     """Lets simulated and modelled records establish the requirement."""
+    level: Annotated[Literal["mandatory", "desirable"], AnyCase] = "mandatory"
+    """In a decision, an offer must meet the mandatory ones. A desirable one is reported, and never fails a run."""
+    name: str | None = None
+    """In the decision's table. Without it, the requirement is spelt out."""
     may_differ: Annotated[list[str], OneOrMore] = []
     """Parameters that each target may choose for itself, such as `nodes`. In all others it needs its rivals' rows."""
 
@@ -37,19 +47,22 @@ def read_requirements(expansion: Expansion, experiments: dict[str, ExperimentInf
 
 
 def _read(written: dict[str, Any], expansion: Expansion, experiments: dict[str, ExperimentInfo]) -> list[Requirement]:
-    fixed_keys = keys_of(RequirementKeys)
+    # A table's column may be called like one of these keys. It then has limits for its value.
+    fixed_keys = [
+        key for key in keys_of(RequirementKeys) if key not in _ALSO_METRICS or not isinstance(written.get(key), dict)
+    ]
     keys = validate(RequirementKeys, {key: value for key, value in written.items() if key in fixed_keys}, place=written)
     if keys.experiment not in experiments:
         name = written["experiment"]
         raise error_at(name, f"there is no experiment '{name}'", did_you_mean(name, experiments))
     metrics = experiments[keys.experiment].metrics
-    where = _where(written.get("where", {}), keys.experiment, expansion)
+    where = read_where(written.get("where", {}), keys.experiment, expansion)
     against = _against(written["against"], keys.experiment, expansion) if keys.against else {}
-    entry = next(entry for entry in expansion.study.entries if entry.name == keys.experiment)
-    if keys.statistic == "every_node" and not entry.keys.each:
+    entry = next((entry for entry in expansion.study.entries if entry.name == keys.experiment), None)
+    if keys.statistic == "every_node" and not (entry and entry.keys.each):
         raise error_at(written["statistic"], f"'{keys.experiment}' does not run on every node", "Give it `each: node`.")
-    experiment = expansion.experiments[keys.experiment]
-    names = [*experiment.params.model_fields, *experiment.comparing.coordinates, *expansion.settings[keys.experiment]]
+    experiment, settings = _defined(keys.experiment, expansion)
+    names = [*experiment.params.model_fields, *experiment.comparing.coordinates, *settings]
     for name in as_list(written.get("may_differ")):
         if name not in names:
             raise error_at(name, f"may_differ: there is no parameter '{name}'", did_you_mean(name, names))
@@ -72,11 +85,18 @@ def _read(written: dict[str, Any], expansion: Expansion, experiments: dict[str, 
     return requirements
 
 
-def _where(written: dict[str, Any], name: str, expansion: Expansion) -> Conditions:
-    experiment = expansion.experiments[name]
-    where = read_conditions(
-        written, experiment, expansion.settings[name], more=(*experiment.comparing.coordinates, NODE)
-    )
+def _defined(name: str, expansion: Expansion) -> tuple[Experiment, dict[str, Target]]:
+    """The experiment and what it sets. A decision's records have no parameters but their coordinates."""
+    if name in expansion.experiments:
+        return expansion.experiments[name], expansion.settings[name]
+    designs = (name for points in expansion.points.values() for name in swept_names(points))
+    coordinates = ("entry", "input", "requirement", *designs)
+    return Experiment(title="", params=Params, run="", metrics={}, origin="modelled", coordinates=coordinates), {}
+
+
+def read_where(written: dict[str, Any], name: str, expansion: Expansion) -> Conditions:
+    experiment, settings = _defined(name, expansion)
+    where = read_conditions(written, experiment, settings, more=(*experiment.comparing.coordinates, NODE))
     known = [*{point.target: None for point in expansion.all_points()}, *expansion.study.library.names()]
     for target in where.get(TARGET, []):
         if target not in known:
@@ -92,11 +112,18 @@ def _against(written: Any, name: str, expansion: Expansion) -> Conditions:
     if isinstance(written, str):
         written = {"experiment" if written in expansion.points else TARGET: written}
     other = written.get("experiment", name)
-    if not isinstance(other, str) or other not in expansion.points:
+    if other != name and (not isinstance(other, str) or other not in expansion.points):
         raise error_at(other, f"there is no experiment '{other}'", did_you_mean(other, expansion.points))
-    against = _where({key: value for key, value in written.items() if key != "experiment"}, other, expansion)
+    against = read_where({key: value for key, value in written.items() if key != "experiment"}, other, expansion)
     # Another setting is looked for in the same experiment, and another target in any.
     return against | ({"experiment": [other]} if "experiment" in written or TARGET not in against else {})
+
+
+def _money(value: Any, unit: str) -> float:
+    amount, currency = parse_money(value)
+    if currency not in (None, unit) or amount.low != amount.high:
+        raise InputError(f"'{value}' is not one amount in {unit}")
+    return amount.low
 
 
 def _limits(metric: str, written: Any, unit: str) -> dict[str, float]:
@@ -107,7 +134,7 @@ def _limits(metric: str, written: Any, unit: str) -> dict[str, float]:
         if key not in ("min", "max"):
             raise error_at(key, f"unknown key '{key}'", did_you_mean(key, ["min", "max"]))
         try:
-            limits[str(key)] = parse_quantity(value, unit)
+            limits[str(key)] = _money(value, unit) if is_currency(unit) else parse_quantity(value, unit)
         except InputError as error:
             raise error_at(key, f"{metric}: {error.cause}", error.fix) from error
     if len(limits) == 2 and limits["min"] > limits["max"]:

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from postmoore.core import registry
 from postmoore.core.models import is_file, keys_of
 from postmoore.core.targets import About
+from postmoore.decision.params import DecisionKeys
 from postmoore.study.spec.require import RequirementKeys
 from postmoore.study.spec.studyfile import EntryKeys, StudyKeys
 
@@ -53,6 +54,7 @@ def study_schema() -> dict[str, Any]:
         "additionalProperties": target,
         "items": {"type": "string"},
     }
+    top["decision"] = _closed(properties(DecisionKeys))
     top["require"] = {"type": "array", "items": requirement}
     return (
         {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "postmoore study"}

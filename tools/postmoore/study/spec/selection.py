@@ -42,13 +42,13 @@ def read_conditions(
         elif key in more and experiment.planning.user_params and key != NODE:
             conditions[str(key)] = [as_typed(item) for item in as_list(value)]
         elif key in more:
-            conditions[str(key)] = [_coordinate(key, item) for item in as_list(value)]
+            conditions[str(key)] = [coordinate_value(key, item) for item in as_list(value)]
         else:
             raise error_at(key, f"unknown key '{key}'", did_you_mean(key, [TARGET, *names, *settings, *more]))
     return conditions
 
 
-def _coordinate(name: str, value: Any) -> Any:
+def coordinate_value(name: str, value: Any) -> Any:
     """A row's coordinate has no model. It is a number if it reads as one, and must be if its name has a unit."""
     if unit := unit_of(name):
         try:

@@ -32,6 +32,8 @@ class StudyKeys(Model):
     """The experiments, by name."""
     require: Annotated[list[dict[str, Any]], OneOrMore] = []
     """Limits that the results must keep."""
+    decision: dict[str, Any] | None = None
+    """Which offer or design to take, for a stated workload."""
 
 
 class EntryKeys(Model):

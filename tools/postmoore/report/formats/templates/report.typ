@@ -15,6 +15,7 @@
   if part.style in fills { highlight(fill: fills.at(part.style), extent: 1pt, part.text) }
   else if part.style == "origin" { text(0.9em, grey, style: "italic", part.text) }
   else if part.style == "aside" { linebreak(); text(0.85em, grey, part.text) }
+  else if part.style == "code" { raw(part.text) }
   else if part.style == "strong" { strong(part.text) }
   else if part.number { box(part.text) }
   else { part.text }
@@ -26,7 +27,10 @@
   let body = { if item.level == "warning" { strong("Warning. ") }; texts(item.parts) }
   if item.level in bars {
     block(width: 100%, inset: (left: 7pt, y: 3pt), stroke: (left: 2pt + bars.at(item.level)), body)
-  } else { block(body) }
+  } else if item.level == "answer" { block(sticky: true, text(11.5pt, body)) }
+  else if item.level == "question" { block(sticky: true, emph(body)) }
+  else if item.level == "summary" { block(above: 0.8em, { strong(item.parts.first().text); texts(item.parts.slice(1)) }) }
+  else { block(body) }
   if item.log != "" { block(fill: luma(245), inset: 4pt, width: 100%, text(7pt, raw(item.log))) }
 }
 
@@ -52,15 +56,19 @@
 
 #text(20pt, strong(data.title))
 
-#if data.description != "" { data.description }
+#texts(data.description)
 
 #text(grey, data.status)
 
-#for part in data.parts {
+#let items-of(items) = for item in items {
+  if item.type == "paragraph" { paragraph(item) }
+  else if item.type == "grid" { grid-of(item) }
+  else { grid(columns: item.figures.map(each => each.width * 1pt), gutter: 12pt, ..item.figures.map(figure-of)) }
+}
+
+#for (number, part) in data.parts.enumerate() {
   heading(level: 1, { part.title; h(0.7em); text(9pt, grey, weight: "regular", part.subtitle) })
-  for item in part.items {
-    if item.type == "paragraph" { paragraph(item) }
-    else if item.type == "grid" { grid-of(item) }
-    else { grid(columns: item.figures.map(each => each.width * 1pt), gutter: 12pt, ..item.figures.map(figure-of)) }
-  }
+  items-of(part.items)
+  if number == 0 { pagebreak(weak: true) }
+  items-of(part.more)
 }
