@@ -185,9 +185,8 @@ def _labels(parts: list[_Prediction]) -> dict[str, Label]:
 
 
 def _add(result: Result, metric: str, spans: Spans) -> None:
-    """Requirements and charts take the range of three samples as the interval."""
     low, value, high = float(spans.min()), float(spans[1, 1]), float(spans.max())
-    result.metrics[metric], result.samples[metric] = value, [low, value, high]
+    result.metrics[metric], result.intervals[metric] = value, (low, high)
     if metric.endswith("_s"):
         result.metrics |= {"lower_bound_s": low, "upper_bound_s": high}
 
