@@ -1,5 +1,6 @@
 """Charts of a metric against size or ranks, for records of any `collectives.*` kind and origin."""
 
+import math
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
@@ -7,9 +8,10 @@ from typing import Any
 
 from postmoore.collectives.family import MATCH
 from postmoore.core.blocks import Chart, grouped
-from postmoore.core.output import show
+from postmoore.core.output import show_setting
 from postmoore.core.records import Record
-from postmoore.core.statistics import median_interval
+from postmoore.core.statistics import interval_of
+from postmoore.core.targets import setting_unit
 
 # The palette has this many colours.
 _MOST_SERIES = 10
@@ -52,9 +54,17 @@ def describe(record: Record, names: Sequence[str]) -> str:
         if name in ("offload", "ran_on"):
             parts.append(_path_of(record))
         elif value is not None:
-            text = PurePath(value).name if name == "file" else show(value, _UNITS.get(name, ""), digits=10)
-            parts.append(text if name in (*_NAMED_BY_VALUE, "file", "message_bytes") else f"{name} {text}")
+            text = PurePath(value).name if name == "file" else show_setting(value, _unit(name))
+            parts.append(text if name in (*_NAMED_BY_VALUE, "file", "message_bytes") else f"{_words(name)} {text}")
     return ", ".join(dict.fromkeys(filter(None, parts)))
+
+
+def _unit(name: str) -> str:
+    return setting_unit(name) if "." in name else _UNITS.get(name, "")
+
+
+def _words(name: str) -> str:
+    return {"osts": "outstanding operations"}.get(name, name.removeprefix("fabric.").replace("_", " "))
 
 
 def _path_of(record: Record) -> str:
@@ -87,19 +97,23 @@ def nodes_follow_ranks(records: Sequence[Record]) -> bool:
 
 def _row(repeats: list[Record], x: str, metric: str, names: list[str]) -> dict[str, Any]:
     first, values = repeats[0], [record.metrics[metric] for record in repeats]
-    spread = first.samples.get(metric, values) if len(repeats) == 1 else values
-    low, high = median_interval(spread) or (min(spread), max(spread))
+    low, high = first.interval(metric) if len(repeats) == 1 else interval_of(values)
     row = {x: first.get(x), metric: statistics.median(values), f"{metric}_low": low, f"{metric}_high": high}
     row["Range"] = "extrapolated" if first.get("extrapolated") else "not extrapolated"
     return row | {"series": describe(first, names) or first.target, "origin": first.origin}
 
 
 def log_axis(x: str, values: Iterable[Any]) -> dict[str, Any]:
-    """For `message_bytes` or `ranks`, with ticks at some of the values."""
+    """For `message_bytes` or `ranks`, with round ticks that enclose the values."""
     places = sorted(set(values))
-    axis: dict[str, Any] = {"values": places[:: -(-len(places) // 7)]}
-    axis |= {"labelExpr": _BYTES_LABEL} if x == "message_bytes" else {"format": "d"}
-    across = {"field": x, "type": "quantitative", "scale": {"type": "log", "nice": False, "padding": 8}, "axis": axis}
+    if x == "message_bytes" or len(places) > 8:
+        low, high = math.floor(math.log2(places[0])), math.ceil(math.log2(places[-1]))
+        step = max(1, math.ceil((high - low) / 7))
+        places = [2**power for power in range(low, high + step, step)]
+    axis: dict[str, Any] = {"values": places}
+    axis |= {"labelExpr": _BYTES_LABEL} if x == "message_bytes" else {"format": ",d"}
+    scale = {"type": "log", "base": 2, "nice": False, "padding": 8, "domain": [places[0], places[-1]]}
+    across = {"field": x, "type": "quantitative", "scale": scale, "axis": axis | {"tickCount": 100}}
     return across | {"title": "Message size" if x == "message_bytes" else "Ranks"}
 
 
@@ -113,15 +127,15 @@ def _spec(rows: list[dict[str, Any]], x: str, metric: str) -> dict[str, Any]:
     }
     up["axis"] = {"tickCount": 5}
     names = list(dict.fromkeys(row["series"] for row in rows))
-    legend = {"orient": "bottom", "direction": "vertical", "labelLimit": 420, "symbolOpacity": 1}
-    colour = {"field": "series", "title": None, "scale": {"domain": names}, "legend": legend}
+    legend = {"labelLimit": 480, "symbolOpacity": 1} if len(names) > 1 else None
+    colour = {"field": "series", "type": "nominal", "title": None, "scale": {"domain": names}, "legend": legend}
     line: dict[str, Any] = {"y": {"field": metric, **up}}
     dashes = {"strokeDash": {"field": "origin"}} if len({row["origin"] for row in rows}) > 1 else {}
     band = {"y": {"field": f"{metric}_low", **up}, "y2": {"field": f"{metric}_high"}}
     shapes = {"domain": ["not extrapolated", "extrapolated"], "range": ["circle", "triangle-up"]}
     is_marked = any(row["Range"] == "extrapolated" for row in rows)
     marks = {"shape": {"field": "Range", "title": None, "scale": shapes}} if is_marked else {}
-    dot = {"type": "point", "filled": True, "size": 50 if is_marked else 20, "opacity": 1}
+    dot = {"type": "point", "filled": True, "size": 50, "opacity": 1}
     layers = [
         {"mark": {"type": "area", "opacity": 0.2, "aria": False}, "encoding": band},
         {"mark": {"type": "line", "aria": False}, "encoding": line | dashes},

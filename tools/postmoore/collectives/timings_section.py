@@ -50,7 +50,10 @@ def doubts(records: Sequence[Record]) -> Iterator[Finding]:
             yield Finding(f"{busy} of {total} results on {target} shared their cores with other work.", level="warning")
         if alone := sum(record.get("single_node") is True for record in group):
             share = "All" if alone == total else f"{alone} of {total}"
-            yield Finding(f"{share} results on {target} come from one node, so they say nothing about its network.")
+            yield Finding(
+                f"{share} results on {target} come from one node, so they say nothing about its network.",
+                level="warning",
+            )
 
 
 def setting_table(records: Sequence[Record]) -> Table:

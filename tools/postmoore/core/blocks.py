@@ -134,15 +134,15 @@ def line_chart(
         | dict(zip((f"{y}_low", f"{y}_high"), r.interval(y), strict=True))
         for r in records
     ]
-    ticks = sorted({record.get(x) for record in records})
+    ticks = _round_ticks(sorted({record.get(x) for record in records}), unit_of(x))
     texts = json.dumps([format_quantity(tick, unit_of(x)) for tick in ticks])
     axis = {"type": "quantitative", "scale": {"type": "log"} if log_y else {}}
     encoding = {
         "x": {
             "field": x,
             "type": "quantitative",
-            "title": x.removesuffix(suffix_of(unit_of(x))).replace("_", " ").capitalize(),
-            "scale": {"type": "log", "base": 2, "nice": False, "padding": 10},
+            "title": _words(x).capitalize(),
+            "scale": {"type": "log", "base": 2, "nice": False, "padding": 10, "domain": [ticks[0], ticks[-1]]},
             "axis": {"values": ticks, "labelExpr": f"{texts}[indexof({ticks}, datum.value)]", "labelOverlap": "greedy"},
         },
         "color": {"field": "case", "type": "nominal", "title": None, "sort": None},
@@ -155,13 +155,27 @@ def line_chart(
     return Chart(title, {"encoding": encoding, "layer": layers}, records, rows)
 
 
+def _round_ticks(values: list[float], unit: str) -> list[float]:
+    """A few short counts are their own ticks. Other ticks are powers that enclose all values."""
+    if len(values) < 9 and unit != "B" and all(float(f"{value:.3g}") == value for value in values):
+        return values
+    base = 2 if unit == "B" or all(isinstance(value, int) for value in values) else 10
+    low, high = math.floor(math.log(values[0], base) + 1e-9), math.ceil(math.log(values[-1], base) - 1e-9)
+    step = max(1, math.ceil((high - low) / 7))
+    return [base**power for power in range(low, high + step, step)]
+
+
+def _words(name: str) -> str:
+    return name.removesuffix(suffix_of(unit_of(name))).replace("_", " ").replace(".", " ")
+
+
 def case_of(record: Record, names: Sequence[str]) -> str:
     """Names a record in a legend, by its values of `names`."""
-    values = {name: record.get(name) for name in names if name != "target"}
-    shown = {
-        name: format_quantity(v, unit_of(name), 10) if type(v) in (int, float) else v for name, v in values.items()
-    }
-    return ", ".join([record.target, *(f"{name} {value}" for name, value in shown.items() if value is not None)])
+    from postmoore.core.output import show_setting  # it imports this module
+
+    values = [(name, record.get(name)) for name in names if name != "target" and record.get(name) is not None]
+    parts = [v if isinstance(v, str) else f"{_words(name)} {show_setting(v, unit_of(name))}" for name, v in values]
+    return ", ".join(parts if parts and record.target == "unstated" else [record.target, *parts])
 
 
 def grouped(records: Iterable[Record], names: Sequence[str]) -> list[list[Record]]:

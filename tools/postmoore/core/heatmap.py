@@ -14,7 +14,7 @@ _DIVERGING = ["#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b"]
 _GAP = (170, 170, 170)
 
 
-def heatmap(grid: NDArray[Any], legend: str, centred: bool = False, width: int = 330) -> dict[str, Any]:
+def heatmap(grid: NDArray[Any], legend: str, centred: bool = False, width: int = 460) -> dict[str, Any]:
     """Row 0 is at the bottom and NaN is grey. `centred` puts zero in the middle of the colours."""
     known = np.isfinite(grid)
     low, high = (float(grid[known].min()), float(grid[known].max())) if known.any() else (0.0, 0.0)
@@ -28,7 +28,7 @@ def heatmap(grid: NDArray[Any], legend: str, centred: bool = False, width: int =
     ramp = np.array([ImageColor.getrgb(colour) for colour in colours])
     pixels = np.stack([np.interp(np.where(known, grid, low), stops, channel) for channel in ramp.T], axis=-1)
     pixels[~known] = _GAP
-    height = int(np.clip(width * grid.shape[0] / grid.shape[1], 110, width))
+    height = int(np.clip(width * grid.shape[0] / grid.shape[1], 160, 340))
     picture = Image.fromarray(pixels[::-1].astype(np.uint8)).resize((width, height), Image.Resampling.NEAREST)
     png = io.BytesIO()
     picture.save(png, "PNG")
@@ -45,7 +45,7 @@ def heatmap(grid: NDArray[Any], legend: str, centred: bool = False, width: int =
         "field": "stop",
         "type": "quantitative",
         "scale": {"domain": stops.tolist(), "range": colours, "interpolate": "rgb"},
-        "legend": {"title": legend, "format": ".4~g", "gradientLength": height - 20, "tickCount": 5},
+        "legend": {"title": legend, "format": ",.4~r", "gradientLength": height - 20, "tickCount": 5},
     }
     return {
         "width": width,

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
+from postmoore.collectives.answers import answer, faster
 from postmoore.collectives.curves import curves, describe, distinguishing
-from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, grouped
+from postmoore.core.answers import bar_chart, counted, where_of
+from postmoore.core.blocks import Answer, Block, Chart, Finding, Section, Table, Value, grouped
 from postmoore.core.output import show
 from postmoore.core.records import WARNING, Record
 
@@ -16,6 +18,15 @@ _NUMBERS = ("latency_s", "lower_bound_s", "upper_bound_s", "noise_s", "offload_s
 
 def section(results: Section) -> Iterator[Block]:
     calls = [record for record in results.records if "latency_s" in record.metrics]
+    if wholes := [record for record in results.records if "application_speedup" in record.metrics]:
+        where = where_of(describe(wholes[0], distinguishing(wholes, ["nodes"])))
+        subject = f"the whole application on {counted(wholes[0].params['nodes'], 'node')}{where}"
+        yield Answer(f"SHARP makes {subject} ", *faster(wholes[:1], "application_speedup"), ".")
+        totals = [record for record in results.records if "application_s" in record.metrics]
+        name = partial(describe, names=distinguishing(totals))
+        yield bar_chart("The application's time", totals, "application_s", name, "run")
+    else:
+        yield from answer(calls)
     for group in grouped(results.records, ["target"]):
         yield from _findings(group)
     charts = (chart for group in grouped(calls, ["collective"]) for chart in _charts(group))
@@ -36,9 +47,7 @@ def section(results: Section) -> Iterator[Block]:
 def _findings(records: list[Record]) -> Iterator[Finding]:
     target = records[0].target
     if any(record.get("sharp_assumed") for record in records):
-        text = (
-            f"SHARP was assumed on {target}, whose fabric does not mention it. Give it `sharp: true` or `sharp: false`."
-        )
+        text = f"SHARP was assumed on {target}, whose fabric does not mention it. Give it sharp: true or sharp: false."
         yield Finding(text, level="warning")
     for outside in (False, True):
         speedups = [r for r in records if "offload_speedup" in r.metrics and r.labels["extrapolated"] == outside]
@@ -53,8 +62,6 @@ def _findings(records: list[Record]) -> Iterator[Finding]:
                 *(f"{where}, SHARP's speed-up on {target} runs from ", Value(least, "offload_speedup"), at(least)),
                 *(" to ", Value(most, "offload_speedup"), f"{at(most)}."),
             )
-    if len(whole := [record for record in records if "application_speedup" in record.metrics]) == 1:
-        yield Finding("The whole application's speed-up is ", Value(whole[0], "application_speedup"), ".")
     if doubted := [record for record in records if record.labels["extrapolated"]]:
         text = f"{len(doubted)} of {len(records)} predictions for {target} meet no requirement. "
         yield Finding(f"{text}The first is {doubted[0].labels[WARNING]}.", level="warning")
@@ -74,7 +81,7 @@ def _charts(records: list[Record]) -> Iterator[Chart]:
     by_size = [record for curve in series if len(curve) > 2 for record in curve]
     smallest = min(record.params["message_bytes"] for record in records)
     at_smallest = [record for record in records if record.params["message_bytes"] == smallest]
-    for metric, title in (("latency_s", f"Latency of {name}"), ("offload_speedup", f"SHARP's speed-up of {name}")):
+    for metric, title in (("offload_speedup", f"SHARP's speed-up of {name}"), ("latency_s", f"Latency of {name}")):
         yield from curves(title, by_size, "message_bytes", metric, _BANDS)
         size = f", {show(smallest, 'B')}" if smallest else ""
         yield from curves(f"{title} against ranks{size}", at_smallest, "ranks", metric, _BANDS)

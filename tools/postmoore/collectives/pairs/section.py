@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from postmoore.collectives.timings_section import doubts
-from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, varying
+from postmoore.core.blocks import Answer, Block, Chart, Finding, Section, Table, Value, varying
+from postmoore.core.records import Record
 
 _METRICS = ("latency_s", "bandwidth_bytes_per_s")
 
@@ -11,6 +12,8 @@ _METRICS = ("latency_s", "bandwidth_bytes_per_s")
 def section(results: Section) -> Iterator[Block]:
     summaries = [record for record in results.records if record.params["pair"] == "all"]
     pairs = [record for record in results.records if record.params["pair"] != "all"]
+    summaries.sort(key=lambda summary: not (summary.get("slow_nodes") or summary.get("slow_links")))
+    yield from map(_answer, summaries[:1])
     yield from doubts(results.records)
     for summary in summaries:
         found = [f"slow {what}: {text}" for what in ("nodes", "links") if (text := summary.get(f"slow_{what}"))]
@@ -35,3 +38,12 @@ def section(results: Section) -> Iterator[Block]:
     if slow := [record for record in pairs if record.get("verdict") != "usual"]:
         yield Table.of("Slow pairs", slow, columns, folded=len(slow) > 30)
     yield Table.of("Every pair", pairs, columns, folded=True)
+
+
+def _answer(summary: Record) -> Answer:
+    slow = " and ".join(what for what in ("nodes", "links") if summary.get(f"slow_{what}"))
+    outcome = f"some {slow} are slower than" if slow else "none is much slower than"
+    return Answer(
+        f"Among {summary.params['nodes']} nodes of {summary.target}, {outcome} the usual pair, which has ",
+        *(Value(summary, _METRICS[0]), " and ", Value(summary, _METRICS[1]), "."),
+    )

@@ -6,7 +6,7 @@ from postmoore.collectives.paper.experiment import PaperParams
 from postmoore.collectives.paper.tables import published
 from postmoore.core.context import Context
 from postmoore.core.errors import InputError
-from postmoore.core.records import Result, read_records
+from postmoore.core.records import PREDICTIONS, Result, read_records
 from postmoore.core.targets import Target
 
 
@@ -27,4 +27,5 @@ def run(params: PaperParams, context: Context) -> Iterator[Result]:
                     labels=record.labels,
                     metrics={"latency_s": record.metrics["latency_s"]},
                     samples={"latency_s": record.samples["latency_s"]} if "latency_s" in record.samples else {},
+                    intervals={"latency_s": record.interval("latency_s")} if record.origin in PREDICTIONS else {},
                 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from postmoore.collectives.answers import answer
 from postmoore.collectives.curves import curves
 from postmoore.collectives.timings_section import charts, doubts, fallbacks, tables
 from postmoore.core.blocks import Block, Finding, Section, Value, grouped
@@ -10,7 +11,7 @@ from postmoore.core.records import Record
 
 
 def section(results: Section) -> Iterator[Block]:
-    for part in (doubts, fallbacks, _sums, charts, _speedups, tables):
+    for part in (answer, _speedups, charts, doubts, fallbacks, _sums, tables):
         yield from part(results.records)
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from postmoore.collectives.answers import subject_of
 from postmoore.collectives.curves import curves, describe, distinguishing
 from postmoore.collectives.timings_section import doubts, setting_table
-from postmoore.core.blocks import Block, Cell, Finding, Section, Table, Value, grouped
+from postmoore.core.answers import counted
+from postmoore.core.blocks import Answer, Block, Cell, Finding, Section, Table, Value, grouped, span
 from postmoore.core.output import show
 from postmoore.core.records import WARNING, Record
 
@@ -14,6 +16,7 @@ _MOST_DRAWN = 6
 
 def section(results: Section) -> Iterator[Block]:
     records = list(results.records)
+    yield from _answer(records)
     yield from doubts(records)
     names = ["target", "ranks", *distinguishing(records, ["algorithm", "message_bytes"])]
     points = grouped(records, ["point"])
@@ -29,6 +32,21 @@ def section(results: Section) -> Iterator[Block]:
     yield setting_table(records)
     columns = [*names, "message_bytes", "algorithm", "algorithm_ran", "latency_s", "p99_s", WARNING]
     yield Table.of("Every result", records, columns, folded=True)
+
+
+def _answer(records: list[Record]) -> Iterator[Answer]:
+    tuned = [record for record in records if record.params["algorithm"] == "tuned"]
+    for sweep in grouped(tuned, ["point"])[:1]:
+        subject = subject_of(sweep, with_size=False) + f" of {sweep[0].target}"
+        gains, losses = ([record for record in sweep if record.get("gain") == word] for word in ("faster", "slower"))
+        loss = f", and slower at {len(losses)}" * bool(losses)
+        if gains:
+            sizes = f" faster than the library's own choice at {len(gains)} of {counted(len(sweep), 'size')}{loss}."
+            yield Answer(f"Tuning makes {subject} ", *span(gains, "tuning_speedup"), sizes)
+        else:
+            yield Answer(
+                f"Tuning was not shown to make {subject} faster at any of {counted(len(sweep), 'size')}{loss}."
+            )
 
 
 def _verdict(title: str, tuned: list[Record]) -> Finding:

@@ -2,13 +2,19 @@
 
 from collections.abc import Iterator
 
-from postmoore.core.blocks import Block, Finding, Section, Table, Value, varying
+from postmoore.core.answers import where_of
+from postmoore.core.blocks import Answer, Block, Finding, Section, Table, Value, case_of, varying
 from postmoore.core.records import WARNING
 
 
 def section(results: Section) -> Iterator[Block]:
     totals = [record for record in results.records if "written_bytes" in record.metrics]
     others = [record for record in results.records if "written_bytes" not in record.metrics]
+    for first in totals[:1]:
+        yield Answer(
+            f"The copy{where_of(case_of(first, varying(totals))) * (len(totals) > 1)} takes ",
+            *(Value(first, "written_bytes"), " in place of ", Value(first, "disk_bytes"), "."),
+        )
     for record in totals[:3]:
         shard = f", shard {record.params['shard']}," if "shard" in record.params else ""
         sizes = (Value(record, "disk_bytes"), " to ", Value(record, "written_bytes"))

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 
 from postmoore.compress.breakeven.model import Route
-from postmoore.compress.codecs.legend import codec_channels, codec_marks, speed_against_size
-from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, grouped, varying
+from postmoore.compress.codecs.legend import AS_STATED, codec_channels, codec_marks, quality_words, speed_against_size
+from postmoore.core.blocks import Answer, Block, Chart, Finding, Section, Table, Value, grouped, varying
 from postmoore.core.output import show
 from postmoore.core.records import WARNING, Record
 
@@ -17,11 +17,14 @@ def section(results: Section) -> Iterator[Block]:
     records = list(results.records)
     names = [name for name in varying(records) if name not in _OF_THE_CODEC]
     cases = grouped(records, names)[:_MOST_DRAWN]
+    yield _answer(cases, names)
     for of_case in cases:
         sound = [record for record in of_case if WARNING not in record.labels]
         paying = [record for record in sound if record.labels["write_pays"]]
         if best := max(paying, key=lambda record: record.metrics["write_speedup"], default=None):
-            which = best.params["codec"] + (f" at {best.params['quality']}" if "quality" in best.params else "")
+            which = best.params["codec"] + (
+                f" at {quality_words(best.params['quality'])}" if "quality" in best.params else ""
+            )
             yield Finding(
                 f"On {_case(of_case[0])}, {len(paying)} of {len(sound)} settings make writing faster. ",
                 f"With {which} it takes ",
@@ -47,6 +50,21 @@ def section(results: Section) -> Iterator[Block]:
     yield Table.of("Storage saved", records, [*head, *saved], folded=True)
 
 
+def _answer(cases: list[list[Record]], names: list[str]) -> Answer:
+    """Compressing against writing the data as they are, in the first two cases."""
+    parts: list[Value | str] = []
+    for of_case in cases[:2]:
+        where = of_case[0].target if set(names) <= {"target", "repeat"} else _case(of_case[0])
+        paying = [record for record in of_case if WARNING not in record.labels and record.labels["write_pays"]]
+        parts.append(f"; on {where}, " if parts else f"On {where}, ")
+        if best := max(paying, key=lambda record: record.metrics["write_speedup"], default=None):
+            codec = "compressing" if best.params["codec"] == AS_STATED else best.params["codec"]
+            parts += [f"{codec} makes writing {'up to ' * (len(of_case) > 1)}", Value(best, "write_speedup"), " faster"]
+        else:
+            parts.append("no sound setting makes writing faster")
+    return Answer(*parts, ".")
+
+
 def _case(record: Record) -> str:
     nodes, threads = record.get("nodes"), record.get("threads")
     return f"{record.target} with {nodes:,} node{'s' * (nodes > 1)} of {threads} thread{'s' * (threads > 1)}"
@@ -62,7 +80,7 @@ def _chart(records: list[Record], results: Section) -> Chart:
     curve = [{"compression_factor": f, "compress_bytes_per_s": route.break_even(1, 1 / f)} for f in factors if f > 1.05]
     points = [
         {name: record.get(name) for name in ("compression_factor", "compress_bytes_per_s", "write_speedup")}
-        | {"quality": record.get("quality") or ""}
+        | {"quality": quality_words(record.get("quality") or ""), "origin": record.origin}
         | codec_marks(record, "in doubt")
         for record in records
     ]

@@ -1,5 +1,6 @@
 """How a record's codec and quality are named and drawn. Light: sections use it."""
 
+import re
 from typing import Any
 
 from postmoore.compress import codecs
@@ -27,6 +28,15 @@ def quality_text(record: Record) -> str:
     )
 
 
+def quality_words(text: str) -> str:
+    """A `quality_text` for those who do not know the keys: `range_tol 0.01` is `an error of 1% of the range`."""
+    text = re.sub(
+        r"range_tol ([\d.e+-]+)", lambda found: f"an error of {float(found[1]) * 100:.8g}% of the range", text
+    )
+    text = re.sub(r"\b(bits|digits) (\d+)", r"\2 \1", text)
+    return text.replace("abs_tol", "an error of").replace("rel_tol", "a relative error of").replace("_", " ")
+
+
 def is_sound(record: Record) -> bool:
     return WARNING not in record.labels
 
@@ -50,7 +60,7 @@ def codec_channels(records: list[Record], unsound: str = "broken") -> dict[str, 
     marks = {"domain": ["kept", "guaranteed", unsound], "range": ["circle", "diamond", "M-1,-1L1,1M-1,1L1,-1"]}
     checks = [check for check in marks["domain"] if any(codec_marks(r, unsound)["check"] == check for r in records)]
     return {
-        "color": {"field": "codec", "scale": colours, "legend": {"values": present}},
+        "color": {"field": "codec", "type": "nominal", "scale": colours, "legend": {"values": present}},
         "shape": {"field": "check", "scale": marks, "legend": {"title": "Quality", "values": checks}},
     }
 

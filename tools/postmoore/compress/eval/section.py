@@ -1,5 +1,6 @@
 """compress.eval in the report."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
@@ -11,11 +12,13 @@ from postmoore.compress.codecs.legend import (
     family_of,
     is_sound,
     quality_text,
+    quality_words,
     speed_against_size,
 )
 from postmoore.compress.science.criteria import TESTS, Thresholds
 from postmoore.compress.science.grid import cell, grid, science_tables
-from postmoore.core.blocks import Block, Cell, Chart, Finding, Section, Table, Value, grouped, varying
+from postmoore.core.answers import bar_chart, ranked
+from postmoore.core.blocks import Answer, Block, Cell, Chart, Finding, Section, Table, Value, grouped, varying
 from postmoore.core.output import show
 from postmoore.core.records import WARNING, Record
 
@@ -49,6 +52,7 @@ _DETAILS = (
 def section(results: Section) -> Iterator[Block]:
     records = list(results.records)
     subjects = grouped(records, _SUBJECT)
+    yield from _answer(records)
     yield from _warnings(records)
     yield _best_table(subjects, several_targets=len({record.target for record in records}) > 1)
     tested = [
@@ -73,11 +77,48 @@ def section(results: Section) -> Iterator[Block]:
         yield from science_tables(tested, asked)
 
 
+def _answer(records: list[Record]) -> Iterator[Block]:
+    """The codec that is smallest most often, in the middle one of the cases that it wins."""
+    factor, sound = "compression_factor", list(filter(is_sound, records))
+    # auto only ties with the codec that it picks, and that one's name says more.
+    named = [record for record in sound if family_of(record) != "auto"] or sound
+    cases = [ranked(case, factor, ["codec"], highest=True) for case in grouped(named, [*_SUBJECT, *LIMITS, "target"])]
+    if not cases:
+        yield Answer("No codec gave a result that is free of doubt.")
+        return
+    contests = [case for case in cases if len(set(map(family_of, case))) > 1]
+    winner = Counter(family_of(case[0]) for case in contests or cases).most_common(1)[0][0]
+    won = [case for case in contests or cases if family_of(case[0]) == winner]
+    of_first = [case for case in won if _name(case[0]) == _name(won[0][0])]
+    case = of_first[len(of_first) // 2]
+    best, rival = case[0], next((record for record in case if family_of(record) != winner), None)
+    score = f"gives the smallest output in {len(won)} of {len(contests)} cases, and " * (len(contests) > 1)
+    quality = "without loss" if _quality(best) == "lossless" else f"at {_quality(best)}"
+    yield Answer(
+        f"{winner} {score}shrinks {best.params['variable']} ",
+        *(Value(best, factor), f" {quality}"),
+        *([", against ", Value(rival, factor), f" for {family_of(rival)}"] if rival else []),
+        ".",
+    )
+    if rival:
+        yield bar_chart(f"{_name(best)} {quality}", case, factor, lambda record: record.params["codec"], "codec")
+
+
+def _quality(record: Record) -> str:
+    return quality_words(quality_text(record))
+
+
 def _verdicts(tested: list[Record]) -> Chart:
     thresholds = [name for name in varying(tested) if name in Thresholds.model_fields]
     cells = [
         cell(
-            ", ".join([_name(r), quality_text(r), *(f"{name} {show(r.get(name), digits=10)}" for name in thresholds)]),
+            ", ".join(
+                [
+                    _name(r),
+                    _quality(r),
+                    *(f"{name.replace('_', ' ')} {show(r.get(name), digits=10)}" for name in thresholds),
+                ]
+            ),
             r.params["codec"],
             [test for test in TESTS if r.metrics[f"{test}_passed_percent"] < 100],
         )
@@ -102,7 +143,7 @@ def _warnings(records: list[Record]) -> Iterator[Finding]:
                 where = f", the worst at {worst.labels['worst_point']}" if metric == "bound_violations" else ""
                 yield Finding(
                     f"{worst.params['codec']} {deed} in {len(guilty)} of {len(of_codec)} runs. ",
-                    f"On {_name(worst)} at {quality_text(worst)}: ",
+                    f"On {_name(worst)} at {_quality(worst)}: ",
                     Value(worst, metric),
                     f"{unit}{where}.",
                     level="warning",
@@ -115,7 +156,7 @@ def _best_table(subjects: list[list[Record]], several_targets: bool) -> Table:
     for of_subject in subjects:
         for rivals in grouped(of_subject, [*LIMITS, "target"]):
             first, sound = rivals[0], [record for record in rivals if is_sound(record)]
-            head: list[Cell] = [_name(first), quality_text(first), *([first.target] if several_targets else [])]
+            head: list[Cell] = [_name(first), _quality(first), *([first.target] if several_targets else [])]
             # auto only ties with the codec that it picks, and that one's name says more.
             best = max(sound, key=lambda r: (r.metrics["compression_factor"], family_of(r) != "auto"), default=None)
             if best:  # of its repeats, the one in the middle
@@ -136,9 +177,10 @@ def _rows(records: list[Record], metrics: tuple[str, ...]) -> list[dict[str, Any
         {name: record.metrics[name] for name in metrics}
         | {
             "chain": record.params["codec"],
-            "quality": quality_text(record),
+            "quality": _quality(record),
             "target": record.target,
         }
+        | {"origin": record.origin}
         | codec_marks(record)
         for record in records
     ]
@@ -207,7 +249,7 @@ def _cuts(records: list[Record], results: Section) -> Iterator[Chart]:
 
     def picture(title: str, record: Record, numbers: Any, legend: str, cut: Any, centred: bool) -> Chart:
         if numbers.ndim == 2:
-            spec = heatmap(numbers, legend, centred, width=250)
+            spec = heatmap(numbers, legend, centred)
             return Chart(title, spec, [record], note=f"{cut.place}. Grey is missing.")
         rows = [
             {"index": cut.step * i, "value": value if value == value else None}
@@ -218,7 +260,7 @@ def _cuts(records: list[Record], results: Section) -> Iterator[Chart]:
             "y": {"field": "value", "title": legend, "scale": {"zero": centred}},
         }
         encoding = {name: axis | {"type": "quantitative"} for name, axis in axes.items()}
-        spec = {"mark": {"type": "line", "strokeWidth": 1}, "width": 270, "height": 160, "encoding": encoding}
+        spec = {"mark": {"type": "line", "strokeWidth": 1}, "width": 440, "height": 200, "encoding": encoding}
         return Chart(title, spec, [record], rows, cut.place)
 
     ranked = sorted((r for r in records if "cut" in r.artifacts), key=lambda r: -r.metrics["compression_factor"])
@@ -229,5 +271,5 @@ def _cuts(records: list[Record], results: Section) -> Iterator[Chart]:
         units = f" ({record.labels['units']})" if "units" in record.labels else ""
         if number == 0:
             yield picture(f"A slice of {record.params['variable']}", record, cut.values, f"Value{units}", cut, False)
-        title = f"Error of {record.params['codec']} at {quality_text(record)}"
+        title = f"Error of {record.params['codec']} at {_quality(record)}"
         yield picture(title, record, cut.errors, f"Error{units}", cut, True)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from postmoore.core.blocks import Block, Finding, Section, Table, Value, varying
+from postmoore.core.answers import ranked, where_of
+from postmoore.core.blocks import Answer, Block, Chart, Finding, Section, Table, Value, varying
 from postmoore.core.output import show
 from postmoore.core.records import WARNING, Record
 
@@ -14,11 +15,22 @@ def totals_in(results: Section) -> list[Record]:
 
 
 def which_of(record: Record, totals: list[Record]) -> str:
-    return ", ".join(f"{name} {show(record.get(name))}" for name in varying(totals) if record.get(name) is not None)
+    return ", ".join(
+        f"{name.replace('_', ' ')} {show(record.get(name))}" for name in varying(totals) if record.get(name) is not None
+    )
 
 
 def savings(results: Section) -> Iterator[Block]:
     totals = totals_in(results)
+    for best in ranked(totals, "saving_percent", ["id"], highest=True)[:1]:
+        yield Answer(
+            f"The {'best ' * (len(totals) > 1)}plan{where_of(which_of(best, totals))} takes ",
+            *(Value(best, "disk_bytes"), " to ", Value(best, "predicted_bytes"), ": it saves "),
+            *(Value(best, "saving_percent"), ", against ", Value(best, "lossless_saving_percent"), " without loss."),
+        )
+        yield _sizes(best)
+    for total in totals:
+        yield from [Finding(f"Here {total.labels[WARNING]}.", level="warning")] if WARNING in total.labels else []
     for total in totals[:_MOST_STATED]:
         which = which_of(total, totals)
         yield Finding(
@@ -39,3 +51,16 @@ def savings(results: Section) -> Iterator[Block]:
     notes = dict.fromkeys(f"{note[0].upper()}{note[1:]}." for total in totals if (note := total.get("note")))
     note = " ".join(["An interval is given where the archive was sampled.", *notes])
     yield Table.of("The total saving", totals, [*varying(totals), *shown], note)
+
+
+def _sizes(total: Record) -> Chart:
+    stages = {"On disk now": "disk_bytes", "Without loss": "lossless_bytes", "With the plan": "predicted_bytes"}
+    rows = [
+        {"stored": stage, "size_bytes": total.metrics[name], "origin": total.origin} for stage, name in stages.items()
+    ]
+    encoding = {
+        "x": {"field": "size_bytes", "type": "quantitative"},
+        "y": {"field": "stored", "type": "nominal", "title": None, "sort": None},
+    }
+    spec = {"mark": {"type": "bar", "color": "#0072b2"}, "height": {"step": 26}, "encoding": encoding}
+    return Chart("The size of the archive", spec, [total], rows)

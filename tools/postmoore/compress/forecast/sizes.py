@@ -202,12 +202,13 @@ def total_of(found: Forecast, notes: Sequence[str] = ()) -> Result:
                 f"the size is uncertain by {reach - 1:.0%}: four times the --read-budget would halve that",
             ]
     labels = {"note": "; ".join(notes)} if notes else {}
-    if fraction > 1:
-        labels[WARNING] = "the copy would be larger than the input"
+    doubts = ["the copy would be larger than the input"] if fraction > 1 else []
     if found.damaged:
-        labels[WARNING] = (
+        doubts.append(
             f"{len(found.damaged)} files drawn cannot be read, and count as they are: {shown(min(found.damaged))}"
         )
+    if doubts:
+        labels[WARNING] = "; ".join(doubts)
     return Result(origin="modelled", params={"variable": "(all)"}, metrics=metrics, labels=labels)
 
 

@@ -134,13 +134,16 @@ def _row(
         labels["note"] = (
             f"lossless: {reason or ('no loss that passes is smaller' if passes else 'no lossy setting passes')}"
         )
+    doubts = []
     if params.factor is not None and final.factor < params.factor and not reason:
-        labels[WARNING] = f"does not reach a factor of {params.factor:g}"
+        doubts.append(f"does not reach a factor of {params.factor:g}")
     units = sorted({str(unit) for piece in final.pieces if (unit := piece.field.attributes.get("units"))})
     if len(units) > 1 and entry.is_lossy and entry.abs_tol:
-        labels[WARNING] = f"its files have different units ({some_of(units)}), and all get this one bound"
-    if entry.is_lossy and (doubts := dict.fromkeys(doubt for piece in final.pieces for doubt in piece.field.doubts)):
-        labels[WARNING] = "; ".join(filter(None, [labels.get(WARNING), *doubts]))
+        doubts.append(f"its files have different units ({some_of(units)}), and all get this one bound")
+    if entry.is_lossy:
+        doubts += dict.fromkeys(doubt for piece in final.pieces for doubt in piece.field.doubts)
+    if doubts:
+        labels[WARNING] = "; ".join(doubts)
     if counts.get("unseen_failures") and entry.is_lossy:
         labels["note"] = "files that the search had not seen made this bound tighter, and others may fail it too"
     return Result(params={"variable": name}, metrics=metrics, labels=labels)

@@ -39,7 +39,7 @@ def grid(
     colour = {"field": "verdict", "scale": {"domain": verdicts, "range": [_COLOURS[name] for name in verdicts]}}
     heads = {"orient": "top", "labelAngle": -40 if max(map(len, columns)) > 5 else 0}
     spec: dict[str, Any] = {
-        "width": {"step": 34},
+        "width": {"step": 40},
         "height": {"step": 20},
         "encoding": {
             "x": {"field": "column", "type": "ordinal", "sort": columns, "title": axis, "axis": heads},
@@ -50,7 +50,7 @@ def grid(
                 "mark": {"type": "rect", "stroke": "white"},
                 "encoding": {"color": colour, "tooltip": [{"field": "failed", "title": "Failed"}]},
             },
-            {"mark": {"type": "text", "fontSize": 10, "aria": False}, "encoding": {"text": {"field": "mark"}}},
+            {"mark": {"type": "text", "aria": False}, "encoding": {"text": {"field": "mark"}}},
         ],
     }
     seen = {test for each in cells for test in each["failed"].split(", ")}

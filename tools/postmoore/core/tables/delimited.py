@@ -8,7 +8,6 @@ from pathlib import Path
 from postmoore.core.errors import InputError
 from postmoore.core.ledger import Ledger
 from postmoore.core.tables.cells import (
-    COMMENT,
     PLAIN,
     DecimalMark,
     Row,
@@ -20,8 +19,6 @@ from postmoore.core.tables.cells import (
 )
 from postmoore.core.tables.dialect import read_rows
 from postmoore.core.tables.headings import layout_of
-
-__all__ = ["COMMENT", "DecimalMark", "Delimited", "Row", "decimal_mark", "read_delimited", "table_of"]
 
 TOTAL = re.compile(r"(?i)((grand )?total|sum|average|mean|summe|gesamt):?")
 

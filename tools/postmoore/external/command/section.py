@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from postmoore.core.blocks import Block, Finding, Section, Table, Value, grouped, line_chart, varying
+from postmoore.core.blocks import Answer, Block, Finding, Section, Table, Value, grouped, line_chart, varying
 from postmoore.core.records import WARNING, Record
 from postmoore.external import figures
 from postmoore.external.command import scaling
@@ -14,8 +14,10 @@ def section(results: Section) -> Iterator[Block]:
     printed = [name for name in dict.fromkeys(n for r in records for n in r.metrics) if name not in METRICS]
     scaled = [record for record in records if "speedup" in record.metrics]
     sizes = [name for name in scaling.growing(records) if name not in (*scaling.WIDTH, "target")]
-    for series in grouped(scaled, ["target"]):
-        yield _widest(series)
+    if not scaled:
+        yield from figures.answer(results, [*printed, "wall_s"])
+    for number, series in enumerate(grouped(scaled, ["target"])):
+        yield _widest(series, Finding if number else Answer)
     for warned in grouped((record for record in records if WARNING in record.labels), ["target", WARNING]):
         yield Finding(f"On {warned[0].target}, {warned[0].labels[WARNING]}.", level="warning")
     yield from figures.charts(records, [*printed, "wall_s"], sizes)
@@ -33,13 +35,13 @@ def section(results: Section) -> Iterator[Block]:
     )
 
 
-def _widest(series: list[Record]) -> Finding:
+def _widest(series: list[Record], kind: type[Finding]) -> Finding:
     widest = min(series, key=lambda record: (-scaling.cores_of(record), record.metrics["efficiency"]))
-    return Finding(
+    return kind(
         f"On {widest.target}, {widest.get('scaling')} scaling from {widest.labels['reference_cores']} to "
         f"{widest.labels['cores']} cores gives a speed-up of ",
         Value(widest, "speedup"),
-        f" in {widest.labels['scaled_by']}, an efficiency of ",
+        ", an efficiency of ",
         Value(widest, "efficiency"),
         " in the worst case." if sum(r.labels["cores"] == widest.labels["cores"] for r in series) > 1 else ".",
     )

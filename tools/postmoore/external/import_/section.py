@@ -12,6 +12,7 @@ def section(results: Section) -> Iterator[Block]:
     records = list(results.records)
     metrics = list(dict.fromkeys(name for record in records for name in record.metrics))
     settings = [name for record in records for name in record.params if name not in ImportParams.model_fields]
+    yield from figures.answer(results, metrics)
     for first, *_ in grouped((record for record in records if "footnotes" in record.labels), ["file"]):
         yield Finding(f"Below the table in {first.params['file']} stands: {first.labels['footnotes']}")
     yield from figures.charts(records, metrics)

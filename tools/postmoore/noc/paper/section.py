@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from postmoore.core.blocks import Block, Cell, Finding, Section, Table, Value, grouped, varying
+from postmoore.core.answers import where_of
+from postmoore.core.blocks import Answer, Block, Cell, Chart, Finding, Section, Table, Value, grouped, varying
 from postmoore.core.records import Record
 from postmoore.noc.naming import name_of
 from postmoore.noc.paper.open_parameters import NOT_VARIED
@@ -23,6 +24,7 @@ _EFFECTS = ("fixed_bytes_per_s", "tdm_bytes_per_s", "fixed_time_s", "tdm_time_s"
 
 def section(results: Section) -> Iterator[Block]:
     names = [name for name in varying(results.records) if name in ("target", "repeat") or "." in name]
+    yield from _answer(grouped(results.records, names)[0], names)
     for of_case in grouped(results.records, names):
         suffix = f": {name_of(of_case[0], names)}" if names else ""
         by_source = {record.params["source"]: record for record in of_case if "source" in record.params}
@@ -33,6 +35,34 @@ def section(results: Section) -> Iterator[Block]:
             yield _sensitivity(varied, suffix)
     if any("parameter" in record.params for record in results.records):
         yield Table("Open, and not varied", ["Parameter", "Chosen", "How much it matters"], NOT_VARIED)
+
+
+def _answer(records: list[Record], names: list[str]) -> Iterator[Block]:
+    needs = ("tdm_bytes_per_s", "fixed_bytes_per_s")
+    claims = [r for r in records if "source" in r.params and all(name in r.metrics for name in needs)]
+    if not (ours := next((record for record in claims if record.origin != "published"), None)):
+        yield Answer("The paper's two bandwidths were not both simulated: the tables have what was.")
+        return
+    paper = next((record for record in claims if record.origin == "published"), None)
+    yield Answer(
+        f"To finish in 75 µs{where_of(name_of(ours, names))}, links need ",
+        *(Value(ours, needs[0]), " with the switch and ", Value(ours, needs[1]), " without"),
+        *(["; the paper has ", Value(paper, needs[0]), " and ", Value(paper, needs[1])] if paper else []),
+        ".",
+    )
+    rows = [
+        {"design": design, "link_bandwidth_bytes_per_s": record.metrics[name], "origin": record.origin}
+        | {"source": _SOURCES[record.params["source"]]}
+        for name, design in zip(needs, ("With the switch", "Without"), strict=True)
+        for record in claims
+    ]
+    encoding = {
+        "x": {"field": "link_bandwidth_bytes_per_s", "type": "quantitative"},
+        "y": {"field": "design", "type": "nominal", "title": None, "sort": None},
+        "yOffset": {"field": "source", "type": "nominal"},
+        "color": {"field": "source", "type": "nominal", "title": None},
+    }
+    yield Chart("The link bandwidth that 75 µs needs", {"mark": "bar", "encoding": encoding}, claims, rows)
 
 
 def _findings(by_source: dict[str, Record]) -> Iterator[Finding]:
@@ -77,5 +107,5 @@ def _sensitivity(records: list[Record], suffix: str) -> Table:
         chosen = f"{record.labels.get('chosen', '')}{' (fitted)' if record.labels.get('fitted') else ''}"
         effects = [_cell(record, metric) for metric in _EFFECTS]
         rows.append([record.params["parameter"], chosen, record.params.get("value"), *effects])
-    note = f"One change at a time, on the engine `{records[0].params['engine']}`, with no dead time."
+    note = f"One change at a time, on the {records[0].params['engine']} engine, with no dead time."
     return Table(f"What the paper leaves open{suffix}", ["Parameter", "Chosen", "Tried", *_EFFECTS], rows, note)

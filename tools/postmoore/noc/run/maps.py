@@ -12,7 +12,7 @@ from postmoore.core.records import Record
 # A wider mesh is drawn as an image, without numbers.
 _MOST_LABELLED = 8
 _STEPS = ((1, 0), (-1, 0), (0, 1), (0, -1))
-_TILE_PIXELS = 44
+_TILE_PIXELS = 50
 
 Details = list[tuple[Record, str, dict[str, Any]]]
 
@@ -44,7 +44,7 @@ def _panels(details: Details, layers: list[dict[str, Any]]) -> dict[str, Any]:
     }
     panel = {"width": columns * _TILE_PIXELS, "height": rows * _TILE_PIXELS, "encoding": place, "layer": layers}
     facet = {"field": "run", "type": "nominal", "title": None, "sort": [name for _, name, _ in details]}
-    return {"facet": facet, "columns": 2, "spec": panel}
+    return {"facet": facet, "columns": max(1, 1000 // (columns * _TILE_PIXELS + 30)), "spec": panel}
 
 
 def _routers(details: Details) -> Chart:

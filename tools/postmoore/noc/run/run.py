@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from postmoore.core.context import Context
 from postmoore.core.files import write_text
-from postmoore.core.records import Result
+from postmoore.core.records import WARNING, Result
 from postmoore.core.targets import Target
 from postmoore.noc.engines.choice import check_simulation, engine_for, warning_about
 from postmoore.noc.engines.sst_model import write_model
@@ -32,6 +32,7 @@ def run(params: RunParams, context: Context) -> Iterator[Result]:
         artifacts["sst"] = "sst"
     labels = {"policy": noc.switch.policy_name, "mesh": noc.mesh} | warning_about(workload, params.engine)
     if params.offered_load and (extra := counts.responses - len(workload.addresses)) > 0:
-        labels["warning"] = f"{extra:,} evictions add to the offered load: lower `elements`, or raise noc.l2.size"
+        doubt = f"{extra:,} evictions add to the offered load: lower `elements`, or raise noc.l2.size"
+        labels[WARNING] = "; ".join(filter(None, [labels.get(WARNING), doubt]))
     # Whether the model was kept changes no number, and must not keep rows from matching.
     yield Result(params={"sst_model": None}, labels=labels, metrics=metrics_of(counts, noc), artifacts=artifacts)

@@ -4,14 +4,20 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, grouped, varying
+from postmoore.core.answers import bar_chart, counted, first_case, ranked, where_of
+from postmoore.core.blocks import Answer, Block, Chart, Finding, Section, Table, Value, grouped, varying
 from postmoore.core.records import WARNING, Record
 from postmoore.core.units import scale_for
-from postmoore.noc.naming import TITLES, name_of, title_of, unit_for
+from postmoore.noc.naming import TITLES, name_of, policy_words, title_of, unit_for
 
 _MOST_MAPPED = 6
 _MOST_LINES = 10
 _MOST_PANELS = 6
+_SUBJECTS = {
+    "simulated_time_s": "it takes",
+    "mean_latency_s": "the mean latency is",
+    "mean_hops": "the mean number of hops is",
+}
 _COLUMNS = (
     "simulated_time_s",
     "mean_latency_s",
@@ -30,27 +36,61 @@ def section(results: Section) -> Iterator[Block]:
     records = list(results.records)
     names = varying(records)
     axis = _axis(records, names)
-    if len(records) > 1 and axis not in ("offered_load", "noc.mesh"):
-        best, worst = (pick(records, key=lambda r: r.metrics["simulated_time_s"]) for pick in (min, max))
-        yield Finding(
-            "The time ranges from ",
-            Value(best, "simulated_time_s"),
-            f" ({name_of(best, names)}) to ",
-            Value(worst, "simulated_time_s"),
-            f" ({name_of(worst, names)}).",
-        )
+    metric = {"offered_load": "mean_latency_s", "noc.mesh": "mean_hops"}.get(axis or "", "simulated_time_s")
+    yield _against_no_switch(records, names, metric) or _along(records, axis, metric)
+    for warned in grouped((record for record in records if WARNING in record.labels), [WARNING]):
+        yield Finding(f"In {len(warned)} of {len(records)} runs, {warned[0].labels[WARNING]}.", level="warning")
+    if not axis and len(records) > 1:
+        yield bar_chart("Time of each run", records, metric, lambda record: name_of(record, names), "run")
     if axis:
         yield from _curves(records, axis, [name for name in names if name not in (axis, "repeat")])
     if len(records) <= _MOST_MAPPED:
         files = [(record, results.artifact(record, "details")) for record in records]
         if details := [
-            (r, name_of(r, names) or str(r.labels["policy"]), json.loads(file)) for r, file in files if file
+            (r, name_of(r, names) or policy_words(r.labels["policy"]), json.loads(file)) for r, file in files if file
         ]:
             from postmoore.noc.run.maps import load_maps  # it needs NumPy, and this module must stay light
 
             yield from load_maps(details)
             yield _latencies(details)
     yield Table.of("Every result", records, [*names, *_COLUMNS], folded=len(records) > 12)
+
+
+def _against_no_switch(records: list[Record], names: list[str], metric: str) -> Answer | None:
+    """Each run with a switch against the same run with a fixed gateway. The figures are of the greatest gain."""
+    others = [name for name in names if not name.startswith("noc.switch.") and name != "repeat"]
+    pairs = []
+    for case in grouped(records, others):
+        runs = ranked(case, metric, [name for name in names if name != "repeat"])
+        if fixed := next((record for record in runs if record.labels["policy"] == "fixed"), None):
+            pairs += [(record, fixed) for record in runs if record.labels["policy"] != "fixed"]
+    if not pairs:
+        return None
+    wins = sum(switch.metrics[metric] < fixed.metrics[metric] for switch, fixed in pairs)
+    switch, fixed = min(pairs, key=lambda pair: pair[0].metrics[metric] / (pair[1].metrics[metric] or 1))
+    verdict = (
+        f"beats a fixed gateway in {wins} of {counted(len(pairs), 'run')}" if wins else "never beats a fixed gateway"
+    )
+    where = where_of(name_of(switch, [name for name in names if name != "engine" or switch.get(name) != "fast"]))
+    return Answer(
+        f"The switch {verdict}: at best{where} {_SUBJECTS[metric]} ",
+        *(Value(switch, metric), ", against ", Value(fixed, metric), "."),
+    )
+
+
+def _along(records: list[Record], axis: str | None, metric: str) -> Answer:
+    """The best and the worst value of one setting, with all others held."""
+    swept = [axis] if axis else [name for name in varying(records) if name != "repeat"][-1:]
+    case, others = first_case(records, swept)
+    best, *rest = ranked(case, metric, swept)
+    held = name_of(best, others)
+    lead = f"With {held}, {_SUBJECTS[metric]} " if held else f"{_SUBJECTS[metric].capitalize()} "
+    if not rest:
+        return Answer(lead, Value(best, metric), ".")
+    return Answer(
+        *(lead, Value(best, metric), f" for {name_of(best, swept)}, the least, and "),
+        *(Value(rest[-1], metric), f" for {name_of(rest[-1], swept)}, the most."),
+    )
 
 
 def _position(record: Record, name: str) -> float | None:
@@ -85,8 +125,8 @@ def _curves(records: list[Record], axis: str, names: list[str]) -> Iterator[Bloc
     metrics = {"offered_load": ["mean_latency_s"], "noc.mesh": ["mean_hops", "simulated_time_s"]}
     for metric in metrics.get(axis, ["simulated_time_s"]):
         rows = [
-            {"x": position / factor, metric: r.metrics[metric], "engine": r.get("engine")}
-            | {"line": name_of(r, lines) or r.labels["policy"], "panel": name_of(r, panel)}
+            {"x": position / factor, metric: r.metrics[metric], "engine": r.get("engine"), "origin": r.origin}
+            | {"line": name_of(r, lines) or policy_words(r.labels["policy"]), "panel": name_of(r, panel)}
             for r, position in zip(records, positions, strict=True)
         ]
         y_scale = {} if metric == "mean_hops" else _scale([r.metrics[metric] for r in records])
@@ -100,12 +140,12 @@ def _curves(records: list[Record], axis: str, names: list[str]) -> Iterator[Bloc
         has_sst = any(row["engine"] == "sst" for row in rows)
         layers = [
             {"mark": "line", "encoding": encoding | ({"strokeDash": engines} if has_sst else {})},
-            {"mark": {"type": "point", "size": 30}, "encoding": encoding | ({"shape": engines} if has_sst else {})},
+            {"mark": {"type": "point", "size": 45}, "encoding": encoding | ({"shape": engines} if has_sst else {})},
         ]
         spec: dict[str, Any] = {"layer": layers, "width": 480}
         if panel:
             facet = {"field": "panel", "type": "nominal", "title": None, "sort": [name_of(p[0], panel) for p in panels]}
-            spec = {"facet": facet, "columns": 2, "spec": {"layer": layers, "width": 280, "height": 190}}
+            spec = {"facet": facet, "columns": 4, "spec": {"layer": layers, "width": 170, "height": 220}}
         subject = {"mean_latency_s": "Latency", "mean_hops": "Hops"}.get(metric, "Time")
         yield Chart(f"{subject} against {title_of(axis)}", spec, records, rows, note)
 

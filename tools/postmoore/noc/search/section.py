@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from postmoore.core.blocks import Block, Chart, Section, Table, varying
-from postmoore.core.records import WARNING, Metric
-from postmoore.noc.naming import name_of
+from postmoore.core.answers import bar_chart, first_case, ranked, where_of
+from postmoore.core.blocks import Answer, Block, Section, Table, Value, varying
+from postmoore.core.records import WARNING, Metric, Record
+from postmoore.noc.naming import name_of, policy_words
 
 _LEAST = "least_link_bytes_per_s"
-_MOST_DRAWN = 24
 
 METRICS = {
     _LEAST: Metric(label="Least link bandwidth", better="lower"),
@@ -22,13 +22,30 @@ METRICS = {
 def section(results: Section) -> Iterator[Block]:
     records = list(results.records)
     names = varying(records)
-    for metric, title in ((_LEAST, "Least link bandwidth for the deadline"), ("best_time_s", "Time at the best M")):
-        found = [record for record in records if metric in record.metrics]
-        if 1 < len(found) <= _MOST_DRAWN:
-            rows = [{"case": name_of(record, names), metric: record.metrics[metric]} for record in found]
-            encoding = {
-                "x": {"field": metric, "type": "quantitative"},
-                "y": {"field": "case", "type": "nominal", "title": None, "sort": None, "axis": {"labelLimit": 320}},
-            }
-            yield Chart(title, {"mark": "bar", "encoding": encoding}, found, rows)
+    yield _answer(records)
+    for metric, title in (
+        (_LEAST, "Least link bandwidth for the deadline"),
+        ("best_time_s", "Time at the best turn length"),
+    ):
+        if len(found := [record for record in records if metric in record.metrics]) > 1:
+            yield bar_chart(title, found, metric, lambda record: name_of(record, names), "case")
     yield Table.of("Every result", records, [*names, "deadline", *METRICS, "note", WARNING])
+
+
+def _answer(records: list[Record]) -> Answer:
+    """The best policy against a fixed gateway, or else against the next."""
+    metric = _LEAST if any(_LEAST in record.metrics for record in records) else "best_time_s"
+    found = [record for record in records if metric in record.metrics]
+    if not found:
+        return Answer("No link bandwidth that was tried meets the deadline.")
+    case, others = first_case(found, ["noc.switch.policy"])
+    best, *rest = ranked(case, metric, ["noc.switch.policy"])
+    rival = next((record for record in rest if record.labels["policy"] == "fixed"), rest[0] if rest else None)
+    where, policy = where_of(name_of(best, others)), policy_words(best.labels["policy"])
+    deed = "meets the deadline with links of" if metric == _LEAST else "takes"
+    return Answer(
+        f"The {'best ' * bool(rest)}policy{where}, {policy}, {deed} ",
+        Value(best, metric),
+        *([", against ", Value(rival, metric), f" for {policy_words(rival.labels['policy'])}"] if rival else []),
+        ".",
+    )

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from postmoore.core.blocks import Block, Chart, Finding, Section, Table, case_of, varying
+from postmoore.core.answers import counted
+from postmoore.core.blocks import Answer, Block, Chart, Finding, Section, Table, Value, case_of, varying
 from postmoore.core.records import WARNING, Record
 
 COLUMNS = ("ranks", "threads", "crowded_threads", "overlapping_ranks", "idle_cores", "split_threads", "openmp")
@@ -15,7 +16,20 @@ _MOST_PICTURES = 3  # for each record
 
 def section(results: Section) -> Iterator[Block]:
     names = varying(results.records)
-    for record in results.records:
+    faulty = [record for record in results.records if WARNING in record.labels]
+    first, total = (faulty or results.records)[0], len(results.records)
+    if faulty:
+        lead = f"{len(faulty)} of {counted(total, 'placement')} {'is' if len(faulty) == 1 else 'are'} faulty: on "
+    else:
+        lead = f"{'The placement is' if total == 1 else f'All {total} placements are'} sound: on "
+    yield Answer(
+        *(
+            f"{lead}{case_of(first, names)}, the threads that must wait for a CPU number ",
+            Value(first, "crowded_threads"),
+        ),
+        *(", and the idle cores ", Value(first, "idle_cores"), "."),
+    )
+    for record in sorted(results.records, key=lambda record: WARNING not in record.labels):
         case = case_of(record, names)
         if WARNING in record.labels:
             yield Finding(f"{case}: {record.labels[WARNING]}.", level="warning")

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from postmoore.core.blocks import Block, Finding, Section, Table, Value, grouped, line_chart, varying
-from postmoore.core.records import PART, WARNING
+from postmoore.core.answers import counted, ranked
+from postmoore.core.blocks import Answer, Block, Finding, Section, Table, Value, grouped, line_chart, varying
+from postmoore.core.records import PART, WARNING, Record
 from postmoore.node.memory.metrics import METRICS
 from postmoore.node.roof import roofline_chart
 
@@ -12,6 +13,7 @@ def section(results: Section) -> Iterator[Block]:
     nodes, curve, latency = (
         [record for record in results.records if record.params[PART] == part] for part in ("node", "threads", "latency")
     )
+    yield from _answer(nodes)
     for first, *_ in grouped(nodes, ["target"]):
         yield Finding(
             f"With {first.labels['threads_used']} cores and {first.labels['vectors']}, {first.target} reaches ",
@@ -24,12 +26,31 @@ def section(results: Section) -> Iterator[Block]:
         )
     for warned in grouped((record for record in results.records if WARNING in record.labels), ["target", WARNING]):
         yield Finding(f"On {warned[0].target}, {warned[0].labels[WARNING]}.", level="warning")
+    if nodes:
+        yield roofline_chart([of_target[0] for of_target in grouped(nodes, ["target"])], [])
     if curve:
         yield line_chart("Triad bandwidth against threads", curve, "threads", "triad_bytes_per_s")
     if latency:
         yield line_chart("Latency against working set", latency, "working_set_bytes", "load_latency_s", log_y=True)
-    if nodes:
-        yield roofline_chart([of_target[0] for of_target in grouped(nodes, ["target"])], [])
     columns = ["target", *varying(curve), "threads", *list(METRICS)[:-1], "array_bytes"]
     yield Table.of("Bandwidth and peak rate", curve, columns)
     yield Table.of("Latency", latency, ["target", *varying(latency), "load_latency_s"], folded=True)
+
+
+def _answer(nodes: list[Record]) -> Iterator[Answer]:
+    best = ranked(nodes, "triad_bytes_per_s", ["target"], highest=True)
+    if len(best) > 1:
+        yield Answer(
+            *(f"{best[0].target} has the fastest memory: ", Value(best[0], "triad_bytes_per_s"), ", against "),
+            *(Value(best[1], "triad_bytes_per_s"), f" on {best[1].target}."),
+        )
+    elif best:
+        yield Answer(
+            f"With {counted(best[0].labels['threads_used'], 'core')}, {best[0].target} moves ",
+            *(
+                Value(best[0], "triad_bytes_per_s"),
+                " through memory and computes ",
+                Value(best[0], "peak_flop_per_s"),
+                ".",
+            ),
+        )

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, case_of, grouped, varying
+from postmoore.core.blocks import Answer, Block, Chart, Finding, Section, Table, Value, case_of, grouped, varying
 from postmoore.core.records import PART, WARNING, Record
 from postmoore.node.noise.metrics import METRICS
 
@@ -13,6 +13,11 @@ _MOST_CURVES = 10
 def section(results: Section) -> Iterator[Block]:
     nodes, cores = ([record for record in results.records if record.params[PART] == part] for part in ("node", "core"))
     noisiest = sorted(nodes, key=lambda record: (WARNING not in record.labels, -record.metrics["lost_fraction"]))
+    for worst in noisiest[:1]:
+        verdict = "was too noisy to trust" if WARNING in worst.labels else "was quiet"
+        verdict += f", and is the worst of {len(nodes)} measurements" * (len(nodes) > 1)
+        lead = f"{worst.target} {verdict}: its noisiest core lost a share of "
+        yield Answer(lead, Value(worst, "lost_fraction"), " of its time.")
     for worst, *_ in grouped(noisiest, ["target"]):
         if WARNING in worst.labels:
             yield Finding(f"{worst.target} was too noisy to trust: {worst.labels[WARNING]}.", level="warning")

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from postmoore.core.blocks import Block, Chart, Finding, Section, Table, Value, case_of, grouped, varying
+from postmoore.core.answers import ranked
+from postmoore.core.blocks import Answer, Block, Chart, Finding, Section, Table, Value, case_of, grouped, varying
 from postmoore.core.records import PART, WARNING, Record
 from postmoore.node.storage.metrics import BANDWIDTHS, INTERVAL, STRAGGLERS
 
@@ -10,6 +11,14 @@ from postmoore.node.storage.metrics import BANDWIDTHS, INTERVAL, STRAGGLERS
 def section(results: Section) -> Iterator[Block]:
     speeds, intervals = ([r for r in results.records if r.params[PART] == part] for part in ("bandwidth", "interval"))
     names = list(dict.fromkeys(["target", "tier", "file_layout", *varying(speeds)]))
+    best, *rest = ranked(speeds, "write_bytes_per_s", [name for name in names if name != "repeat"], highest=True)
+    told = [name for name in varying(speeds) if name != "repeat"] or ["tier"]
+    yield Answer(
+        f"A checkpoint is written {'fastest ' * bool(rest)}on {case_of(best, told)}, at ",
+        Value(best, "write_bytes_per_s"),
+        *([", against ", Value(rest[0], "write_bytes_per_s"), f" on {case_of(rest[0], told)}"] if rest else []),
+        ".",
+    )
     for choices in grouped(
         (record for record in intervals if "overhead_fraction" in record.metrics), ["target", "mtbf"]
     ):

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
-from postmoore.core.blocks import Block, Chart, Finding, Section, Value, grouped, varying
-from postmoore.core.output import show
+from postmoore.core.answers import bar_chart, first_case, ranked, where_of
+from postmoore.core.blocks import Answer, Block, Chart, Finding, Section, Value, grouped, varying
+from postmoore.core.output import show_setting
 from postmoore.core.records import Record
 
 MOST_DRAWN = 4
@@ -20,11 +21,32 @@ def name_of(record: Record, names: Sequence[str]) -> str:
     parts = [
         PurePath(value).name
         if isinstance(value, str)
-        else f"{name.replace('_', ' ')} {show(value, 's' * ('time' in name))}"
+        else f"{name.removesuffix('_s').replace('_', ' ')} {show_setting(value, 's' * ('time' in name))}"
         for name, value in values
         if value is not None
     ]
     return ", ".join(parts)
+
+
+def fewest_qubits(records: Sequence[Record]) -> Iterator[Block]:
+    """The machine on which a problem takes the fewest qubits, against the next."""
+    case, others = first_case(records, ["target", "value_bits"])  # the width changes no embedding
+    best, *rest = ranked(case, "physical_qubits", ["target"])
+    fewest = [record for record in case if record.target == best.target and "fewest_value_bits" in record.metrics]
+    bits = [", where it needs ", Value(fewest[0], "fewest_value_bits"), " value bits"] if fewest else []
+    yield Answer(
+        *(
+            f"The problem{where_of(name_of(best, others))} takes ",
+            Value(best, "physical_qubits"),
+            f" qubits on {best.target}",
+        ),
+        *bits,
+        *([", against ", Value(rest[0], "physical_qubits"), f" qubits on {rest[0].target}"] if rest else []),
+        ".",
+    )
+    if rest:
+        title = f"Qubits on each machine{where_of(name_of(best, others))}"
+        yield bar_chart(title, [best, *rest], "physical_qubits", lambda record: record.target, "machine")
 
 
 def conventions(records: Sequence[Record]) -> Iterator[Block]:
@@ -58,7 +80,7 @@ def _map(record: Record, drawing: dict[str, Any], case: str) -> Chart:
     }
     line = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
     colour = {"color": {"field": "variable", "type": "nominal", "legend": None, "scale": {"scheme": "tableau20"}}}
-    size = max(4, min(70, 20_000 // (len(places) + len(drawing["idle"]))))
+    size = max(6, min(120, 48_000 // (len(places) + len(drawing["idle"]))))
     layers: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
         "idle": ({"type": "circle", "color": "#dddddd", "size": size / 2}, {}),
         "coupling": ({"type": "rule", "color": "#999999", "strokeWidth": 0.6}, line),
@@ -66,8 +88,8 @@ def _map(record: Record, drawing: dict[str, Any], case: str) -> Chart:
         "qubit": ({"type": "circle", "opacity": 1, "size": size}, colour),
     }
     spec = {
-        "width": 400,
-        "height": 400,
+        "width": 620,
+        "height": 620,
         "layer": [
             {"transform": [{"filter": {"field": "is", "equal": name}}], "mark": mark, "encoding": position | more}
             for name, (mark, more) in layers.items()

@@ -1,6 +1,7 @@
 """Draws a Chart block as SVG, adding what no section may forget: units, intervals and origins."""
 
 import copy
+import math
 import re
 import resource
 from collections.abc import Iterator, Sequence
@@ -84,6 +85,7 @@ def draw(chart: Chart, info: ExperimentInfo, prefix: str, style: ChartStyle) -> 
         factors = _label(channels, rows, info)
         for name, (value, text) in chart.limits.items():
             _add_limit(spec, name, value / factors.get(name, 1), text)
+        _round_log_axes(spec, rows)
     spec["config"] = _theme(style.font_size) | spec.get("config", {})
     svg = _fitted(spec, style.width) if style.width else _render(spec)
     svg = re.sub(r'(<(?:clipPath|linearGradient|radialGradient|pattern)[^>]* id="|="url\(#)', rf"\1{prefix}-", svg)
@@ -139,6 +141,33 @@ def _add_tips(
     for part in _parts(view):
         _add_tips(part, data, labels, info, encoding, tips, records)
     return tips
+
+
+def _round_log_axes(spec: dict[str, Any], rows: list[dict[str, Any]]) -> None:
+    """Left to itself, a logarithmic axis labels only a part of its range."""
+    for axis in "xy":
+        uses = [view["encoding"][axis] for view in _views(spec) if axis in view.get("encoding", {})]
+        for use in uses:
+            if (use.get("scale") or {}).get("type") != "log" or "values" in (use.get("axis") or {}):
+                continue
+            name = tooltips.base_name(use["field"])
+            values = [row.get(column) for row in rows for column in (name, f"{name}_low", f"{name}_high")]
+            values += [each.get("datum") for each in uses]
+            if positive := [value for value in values if isinstance(value, int | float) and value > 0]:
+                ticks = _log_ticks(min(positive), max(positive))
+                use["scale"] = {"type": "log", "nice": False, "domain": [ticks[0], ticks[-1]]}
+                # With as many ticks as values, Vega blanks none of their labels.
+                use["axis"] = {"format": ",~r"} | (use.get("axis") or {}) | {"values": ticks, "tickCount": 100}
+
+
+def _log_ticks(low: float, high: float) -> list[float]:
+    decades = math.log10(high / low)
+    steps = (1,) if decades > 3 else (1, 2, 5) if decades > 0.7 else (1, 1.5, 2, 3, 4, 5, 7)
+    powers = range(math.floor(math.log10(low)) - 1, math.ceil(math.log10(high)) + 2)
+    ticks = [float(f"{step}e{power}") for power in powers for step in steps]
+    first = max(tick for tick in ticks if tick <= low)
+    last = min(tick for tick in ticks if tick >= high and tick > first)
+    return [tick for tick in ticks if first <= tick <= last]
 
 
 def _add_limit(spec: dict[str, Any], name: str, value: float, text: str) -> None:

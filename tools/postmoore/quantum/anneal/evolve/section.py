@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from postmoore.core.blocks import Block, Chart, Section, Table, grouped, varying
+from postmoore.core.answers import where_of
+from postmoore.core.blocks import Answer, Block, Chart, Section, Table, Value, grouped, varying
 from postmoore.core.records import Record
 from postmoore.quantum.anneal.blocks import MOST_DRAWN, MOST_LINES, conventions, name_of
 
@@ -14,12 +15,14 @@ def section(results: Section) -> Iterator[Block]:
     names = varying(records)
     others = [name for name in names if name != "anneal_time_s"]
     cases = grouped(records, others)
+    yield _answer(cases[0], others)
     yield from conventions(records)
     if "anneal_time_s" in names and len(cases) <= MOST_LINES:
         rows = [
             {
                 "ns": r.params["anneal_time_s"] * 1e9,
-                "share": r.metrics["ground_state_probability"],
+                "ground_state_probability": r.metrics["ground_state_probability"],
+                "origin": r.origin,
                 "case": name_of(r, others),
             }
             for r in records
@@ -27,7 +30,7 @@ def section(results: Section) -> Iterator[Block]:
         encoding = {
             "x": {"field": "ns", "type": "quantitative", "title": "Anneal time (ns)", "scale": {"type": "log"}},
             "y": {
-                "field": "share",
+                "field": "ground_state_probability",
                 "type": "quantitative",
                 "title": "Ground-state probability",
                 "scale": {"domain": [0, 1]},
@@ -41,6 +44,18 @@ def section(results: Section) -> Iterator[Block]:
             yield _spectrum(record, json.loads(file), name_of(record, apart))
     columns = [*others, "anneal_time_s", "ground_state_probability", "mean_objective", "min_gap_hz", "min_gap_position"]
     yield Table.of("Every result", records, columns, folded=len(records) > 12)
+
+
+def _answer(records: list[Record], others: list[str]) -> Answer:
+    """The longest anneal against the shortest."""
+    *shorter, longest = sorted(records, key=lambda record: record.params["anneal_time_s"])
+    metric, time = "ground_state_probability", "anneal_time_s"
+    return Answer(
+        *("An anneal of ", Value(longest, time), where_of(name_of(longest, others))),
+        *(" ends in the ground state with a probability of ", Value(longest, metric)),
+        *([", against ", Value(shorter[0], metric), " for ", Value(shorter[0], time)] if shorter else []),
+        ".",
+    )
 
 
 def _spectrum(record: Record, spectrum: dict[str, Any], case: str) -> Chart:

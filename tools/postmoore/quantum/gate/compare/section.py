@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import Any
 
-from postmoore.core.blocks import Block, Cell, Chart, Finding, Section, Table, Value, grouped, varying
-from postmoore.core.output import show
+from postmoore.core.answers import bar_chart, first_case, listed, ranked, where_of
+from postmoore.core.blocks import Answer, Block, Cell, Chart, Finding, Section, Table, Value, grouped, varying
+from postmoore.core.output import show, show_setting
 from postmoore.core.records import WARNING, Record
 from postmoore.core.targets import setting_unit
 from postmoore.quantum.gate.machine.keys import GateKeys
@@ -57,6 +59,7 @@ def section(results: Section) -> Iterator[Block]:
     records = list(results.records)
     codes = [record for record in records if "code_distance" in record.labels]
     others = [record for record in records if "code_distance" not in record.labels]
+    yield from _code_answer(codes) if codes else _circuit_answer(others)
     yield from _assumptions(results)
     if codes:
         yield from _surface_code(codes)
@@ -76,6 +79,43 @@ def section(results: Section) -> Iterator[Block]:
             yield Table(title, ["Words", "Instruction"], json.loads(file)["rows"], note, folded=number > 0)
 
 
+def _code_answer(records: list[Record]) -> Iterator[Answer]:
+    """Which formats keep up at the greatest distance, streamed if they were."""
+    case, names = first_case(records, [*_DESIGN, "distance"])
+    case = [record for record in case if record.params["execution"] == "streamed"] or case
+    execution, distance = case[0].params["execution"], max(int(record.labels["code_distance"]) for record in case)
+    last = [r for r in case if (r.params["execution"], r.labels["code_distance"]) == (execution, distance)]
+    formats = ranked(last, "slowdown", ["isa"])
+    keeping, behind = ([r for r in formats if bool(r.metrics["keeps_up"]) == wanted] for wanted in (True, False))
+    lead = f"At distance {distance}{where_of(_name(case[0], names))}, {execution}, "
+    keep = (
+        f"{listed(record.params['isa'] for record in keeping)} keep{'s' * (len(keeping) == 1)} up with the surface code"
+    )
+    if not behind:
+        busiest = max(keeping, key=lambda record: record.metrics["load"])
+        yield Answer(f"{lead}{keep}, at a load of at most ", Value(busiest, "load"), ".")
+    else:
+        outcome = f"only {keep}; the next" if keeping else "no format keeps up with the surface code; the best"
+        yield Answer(f"{lead}{outcome}, {behind[0].params['isa']}, takes ", Value(behind[0], "slowdown"), " as long.")
+
+
+def _circuit_answer(records: list[Record]) -> Iterator[Block]:
+    """The fastest format against the slowest, in the case where they differ most. Of one format, the machines."""
+    compared = [name for name in _DESIGN if name in varying(records)] or ["target"]
+    names = [name for name in varying(records) if name not in (*compared, "repeat")]
+    cases = [ranked(case, "run_time_s", compared) for case in grouped(records, names)]
+    runs = max(cases, key=lambda runs: runs[-1].metrics["run_time_s"] / (runs[0].metrics["run_time_s"] or 1))
+    word = "on" if compared == ["target"] else "with"
+    best, worst, where = runs[0], runs[-1], where_of(_name(runs[0], names or ["circuit"]))
+    yield Answer(
+        *(f"The circuit{where} runs in ", Value(best, "run_time_s"), f" {word} {_name(best, compared)}"),
+        *([", against ", Value(worst, "run_time_s"), f" {word} {_name(worst, compared)}"] if len(runs) > 1 else []),
+        ".",
+    )
+    if len(runs) > 1:
+        yield bar_chart(f"Run time{where}", runs, "run_time_s", lambda record: _name(record, compared), "design")
+
+
 def _assumptions(results: Section) -> Iterator[Finding]:
     """A verdict follows from the controller's figures, so those that are only defaults must be in sight."""
     assumed = []
@@ -86,14 +126,21 @@ def _assumptions(results: Section) -> Iterator[Finding]:
             == default
             for record in results.records
         ):
-            assumed.append(f"{key} {show(default, setting_unit(key))}")
+            assumed.append(f"{name.replace('_', ' ')} {show_setting(default, setting_unit(key))}")
     if assumed:
-        yield Finding(f"The verdicts rest on defaults that describe no real controller: {', '.join(assumed)}.")
+        yield Finding(
+            f"The verdicts rest on defaults that describe no real controller: {', '.join(assumed)}.", level="warning"
+        )
 
 
 def _name(record: Record, names: list[str]) -> str:
     parts = [(name, record.get(name)) for name in names if record.get(name) is not None]
-    return ", ".join(v if isinstance(v, str) else f"{n} {show(v, setting_unit(n))}" for n, v in parts)
+    return ", ".join(
+        PurePath(v).name
+        if isinstance(v, str)
+        else f"{n.removeprefix('qpu.').replace('_', ' ')} {show_setting(v, setting_unit(n))}"
+        for n, v in parts
+    )
 
 
 def _surface_code(records: list[Record]) -> Iterator[Block]:
@@ -169,7 +216,7 @@ def _curves(metric: str) -> dict[str, Any]:
     limit = {"mark": {"type": "rule", "strokeDash": [4, 4]}, "encoding": {"y": {"datum": 1}}}
     return {
         "facet": {"column": {"field": "execution", "type": "nominal", "sort": "descending", "title": None}},
-        "spec": {"width": 200, "height": 220, "layer": [lines, limit]},
+        "spec": {"width": 260, "height": 220, "layer": [lines, limit]},
     }
 
 

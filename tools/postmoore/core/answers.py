@@ -1,0 +1,62 @@
+"""What sections need to say which of several rivals is best, and to draw that."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from postmoore.core.blocks import Chart, grouped, varying
+from postmoore.core.records import Record
+
+_MOST_BARS = 20
+_MOST_LISTED = 3
+
+
+def first_case(records: Sequence[Record], compared: Sequence[str]) -> tuple[list[Record], list[str]]:
+    """The largest set of records that differ only in `compared`, and the names that tell it from the other sets."""
+    names = [name for name in varying(records) if name not in (*compared, "repeat")]
+    return max(grouped(records, names), key=len), names
+
+
+def ranked(records: Iterable[Record], metric: str, names: Sequence[str], highest: bool = False) -> list[Record]:
+    """One record for each value of `names`, the lowest first. Of repeats it is the middle one, and not the luckiest."""
+    ordered = sorted((record for record in records if metric in record.metrics), key=lambda r: r.metrics[metric])
+    middles = [repeats[len(repeats) // 2] for repeats in grouped(ordered, names)]
+    return sorted(middles, key=lambda record: record.metrics[metric], reverse=highest)
+
+
+def listed(names: Iterable[Any]) -> str:
+    """Such as `a, b and c`, or `a, b and 5 others`."""
+    texts = list(dict.fromkeys(map(str, names)))
+    if len(texts) > _MOST_LISTED:
+        texts[_MOST_LISTED - 1 :] = [f"{len(texts) - _MOST_LISTED + 1:,} others"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def counted(number: Any, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def where_of(text: str) -> str:
+    """Narrows a sentence to one case of a sweep."""
+    return f" ({text})" if text else ""
+
+
+def bar_chart(title: str, records: Sequence[Record], metric: str, name: Callable[[Record], str], of: str) -> Chart:
+    """A bar for each record, in their order. `of` says what the names are."""
+    shown = records[:_MOST_BARS]
+    rows = [
+        {of: name(record), metric: record.metrics[metric], "origin": record.origin}
+        | dict(zip((f"{metric}_low", f"{metric}_high"), record.interval(metric), strict=True))
+        for record in shown
+    ]
+    along = {"type": "quantitative", "stack": None}
+    bars: dict[str, Any] = {"x": {"field": metric} | along}
+    if len({record.origin for record in shown}) > 1:
+        bars["color"] = {"field": "origin", "type": "nominal"}
+    layers = [{"mark": {"type": "bar", "color": "#0072b2"}, "encoding": bars}]
+    if any(row[f"{metric}_low"] < row[f"{metric}_high"] for row in rows):
+        ends = {"x": {"field": f"{metric}_low"} | along, "x2": {"field": f"{metric}_high"}}
+        layers.append({"mark": "rule", "encoding": ends})
+    down = {"field": of, "type": "nominal", "title": None, "sort": None, "axis": {"labelLimit": 380}}
+    spec = {"width": 440, "height": {"step": 22 if len(rows) < 13 else 16}, "encoding": {"y": down}, "layer": layers}
+    note = f"The first {_MOST_BARS} of {len(records):,} are drawn." * (len(records) > _MOST_BARS)
+    return Chart(title, spec, shown, rows, note)
