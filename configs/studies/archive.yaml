@@ -6,7 +6,7 @@ description: >-
 experiments:
   choose:
     kind: compress.recommend
-    description: The smallest setting that passes the four climate tests, for any NetCDF reader.
+    description: How small can it get, if it must pass the four climate tests and open in any NetCDF reader?
     files: package:iris_sample_data/sample_data/NEMO
 
   # To write the copy, in shards that can run side by side:
@@ -27,7 +27,7 @@ experiments:
 
   codecs:
     kind: compress.eval
-    description: The speed of some codecs, and what each byte of precision is worth.
+    description: Which codec gives the smallest output, and how fast is each?
     file: package:iris_sample_data/sample_data/A1B_north_america.nc
     guarantee: no
     cases:

@@ -13,10 +13,12 @@ baseline: native
 experiments:
   start-up:
     kind: node.startup
+    description: How much later does a program start in its container?
     targets: [native, container]
     repeats: 5
   compression:
     kind: compress.eval
+    description: Does the container slow a codec down?
     targets: [native, container]
     file: package:iris_sample_data/sample_data/A1B_north_america.nc
     codec: [sz3, zstd]
@@ -24,6 +26,7 @@ experiments:
     repeats: 5
   allreduce:
     kind: collectives.run
+    description: Does the container slow an allreduce down?
     targets: [native, container]
     ranks: 2
     sizes: [8B, 1MiB]

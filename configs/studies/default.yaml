@@ -48,16 +48,16 @@ experiments:
   sharp:
     kind: collectives.model
     description: >-
-      What would SHARP give an allreduce on 127 nodes? A model that is fitted to a paper's tables:
-      `postmoore run sharp` has the whole study.
+      What would SHARP give an allreduce on 127 nodes? The model is fitted to a paper's tables.
+      The shipped study named sharp has more.
     targets: [sharp-128]
     sizes: 4B..4KiB
 
   network-on-chip:
     kind: noc.run
     description: >-
-      Does a photonic memory switch make up for slower mesh links? With the default gateway buffer, which is fitted
-      to a paper's result: `postmoore run photonic-noc` has the whole study.
+      Does a photonic memory switch make up for slower mesh links? The gateway buffer is fitted to a paper's result.
+      The shipped study named photonic-noc has more.
     set:
       noc.link_bandwidth: [8GB/s, 12GB/s, 22GB/s]
       noc.switch.policy: [fixed, tdm]

@@ -24,6 +24,7 @@ experiments:
 
   proof:
     kind: gate.verify
+    description: Does each format decode to the circuit that was emitted?
     targets: [gate-grid]
     circuit: [half-adder, surface-code]
     isa: [gate-64, gate-128, gate-multi-message, gate-controllers, gate-cisc, gate-32, gate-mask]

@@ -12,7 +12,7 @@ experiments:
 
   annealers:
     kind: anneal.solve
-    description: Simulated annealing on each annealer's instructions, and on this machine for the problem as given.
+    description: How many qubits does each annealer need? Simulated annealing runs on its instructions.
     targets: [chimera-c16, pegasus-p16, zephyr-z12, local]
     problem: max-cut/*.txt
     input_format: maxcut
@@ -20,7 +20,7 @@ experiments:
 
   qaoa:
     kind: gate.compare
-    description: One layer of QAOA in the paper's 64-bit format.
+    description: How long does one layer of QAOA take, in the paper's 64-bit format?
     targets: [gate-grid, ibm-sherbrooke]
     circuit: qaoa
     graph: max-cut/*.txt
@@ -38,7 +38,7 @@ experiments:
 
   closed-anneal:
     kind: anneal.evolve
-    description: The smallest instance as a closed quantum system, with a linear schedule.
+    description: How long must the smallest instance anneal, as a closed quantum system with a linear schedule?
     problem: max-cut/sparse-10.txt
     input_format: maxcut
     anneal_time: [0.3ns, 1ns, 3ns, 10ns, 30ns]

@@ -6,14 +6,14 @@ description: >-
 experiments:
   claims:
     kind: noc.paper
-    description: What the paper reports, what both engines find, and how much rests on values that it does not give.
+    description: Do both engines find what the paper reports, and how much rests on values that it does not give?
     cases:
       - {part: claims, engine: [fast, sst]}
       - {part: sensitivity}
 
   bandwidth:
     kind: noc.run
-    description: The paper's figure 6a, with M = 128.
+    description: At which link bandwidths does the switch help? The paper's figure 6a, with 128 responses per turn.
     set:
       noc.link_bandwidth: [8GB/s, 10GB/s, 12GB/s, 14GB/s, 16GB/s, 18GB/s, 20GB/s, 22GB/s, 26GB/s]
     cases:
@@ -30,7 +30,7 @@ experiments:
 
   turn-length:
     kind: noc.run
-    description: The paper's figure 6b. Round robin at 12 GB/s.
+    description: How long should a gateway's turn be? The paper's figure 6b, for round robin at 12 GB/s.
     set:
       noc.link_bandwidth: 12GB/s
       noc.switch.responses_per_turn: [16, 32, 64, 96, 128, 160, 256, 512, 1024]
@@ -38,12 +38,14 @@ experiments:
 
   policies:
     kind: noc.search
-    description: Each policy at its best M, at 12 GB/s with 100 ns of dead time.
+    description: Which policy is fastest at its best turn length, at 12 GB/s with 100 ns of dead time?
     set: {noc.link_bandwidth: 12GB/s, noc.switch.dead_time: 100ns}
 
   routers:
     kind: noc.run
-    description: The paper's figures 6c and 6d, at 12 GB/s with no dead time. The hot module's gateway is at (2, 0).
+    description: >-
+      Which routers carry the load? The paper's figures 6c and 6d, at 12 GB/s with no dead time. The hot module's
+      gateway is at (2, 0).
     set:
       noc.link_bandwidth: 12GB/s
       noc.switch.policy: [fixed, tdm, nearest, adaptive]
@@ -51,6 +53,7 @@ experiments:
   hop-latency:
     kind: noc.run
     description: >-
+      Does the switch still help when hops are slow?
       The paper's figure 7, at the bandwidths of its text; its caption has 4, 12, 20 and 24 GB/s. The cores have
       Miranda's defaults here, 8 B operands and a lookahead of 16, so that latency shows.
     operand_size: 8B
@@ -65,7 +68,7 @@ experiments:
 
   hop-scaling:
     kind: noc.run
-    description: The paper's figure 4c, which gives 0.31 n, 0.75 n and n hops in an n x n mesh.
+    description: How do hops grow in an n x n mesh? The paper's figure 4c gives 0.31 n, 0.75 n and n.
     workload: [nearest, uniform, farthest]
     elements: 4
     set:
@@ -74,7 +77,7 @@ experiments:
 
   offered-load:
     kind: noc.run
-    description: Beyond the paper. Open-loop reads of the hot module, with 12 GB/s links and 100 ns of dead time.
+    description: How much load can the hot module take, with 12 GB/s links and 100 ns of dead time? Beyond the paper.
     workload: open-hot
     elements: 1000
     offered_load: [2GB/s, 4GB/s, 6GB/s, 8GB/s, 10GB/s, 12GB/s, 14GB/s, 15GB/s, 16GB/s]

@@ -11,6 +11,7 @@ experiments:
     seed: [1, 2]
   random:
     kind: compress.eval
+    description: Which codec does best on random data?
     file: {from: random-data}
     guarantee: no
     samples: 3
@@ -20,6 +21,7 @@ experiments:
       - {codec: [sigbits, sigbits+lz4], bits: [2, 5, 8, 14, 19]}
   paper:
     kind: compress.paper
+    description: Do we find the paper's sizes?
     records: {from: random}
 
   pattern-data:
@@ -33,6 +35,7 @@ experiments:
       - {pattern: simplex, frequency: 2, octaves: 6}
   patterns:
     kind: compress.eval
+    description: Which codec does best on data with structure?
     file: {from: pattern-data}
     guarantee: no
     samples: 3

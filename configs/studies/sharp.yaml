@@ -6,12 +6,13 @@ description: >-
 experiments:
   side-by-side:
     kind: collectives.paper
+    description: How do the paper's figures, the model's and this machine's compare?
     modelled: {from: modelled}
     measured: {from: measured}
 
   published:
     kind: collectives.paper
-    description: The paper's two tables.
+    description: What did the paper measure, with SHARP and without?
     targets: [sharp-128]
 
   fitted:
@@ -22,7 +23,7 @@ experiments:
 
   modelled:
     kind: collectives.model
-    description: The paper's settings, on the fabric that the fit made.
+    description: What does the fitted model give for the paper's settings?
     targets: [{from: fitted}]
     cases:
       - {nodes: 127, sizes: 4B..4KiB}
@@ -37,7 +38,7 @@ experiments:
 
   measured:
     kind: collectives.run
-    description: Two cores of this machine, by the paper's method.
+    description: How long do two cores of this machine take, by the paper's method?
     ranks: 2
     sizes: 4B..4KiB
     method: osu
@@ -45,7 +46,7 @@ experiments:
 
   at-scale:
     kind: collectives.model
-    description: The same switches in larger trees, quiet and with detours of 20 µs a hundred times a second.
+    description: What does SHARP give in larger trees, quiet and with detours of 20 µs a hundred times a second?
     targets: [sharp-128]
     nodes: [127, 1024, 8192, 65536]
     sizes: 8B
@@ -53,7 +54,7 @@ experiments:
 
   application:
     kind: collectives.model
-    description: An imagined solver that computes for ten seconds between its collectives.
+    description: What does SHARP give an imagined solver that computes for ten seconds between its collectives?
     targets: [sharp-128]
     mix: {"allreduce:8B": 100000, "allreduce:2KiB": 5000}
     compute: 10s

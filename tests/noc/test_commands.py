@@ -67,7 +67,12 @@ def test_the_shipped_study_says_what_is_fitted(tmp_path):
         "Not reproduced: the crossover",
     ):
         assert text in page
-    for title in ("Time against M", "Time against hop latency", "Hops against mesh", "Packets sent by each router"):
+    for title in (
+        "Time against responses per turn",
+        "Time against hop latency",
+        "Hops against mesh",
+        "Packets sent by each router",
+    ):
         assert title in page
 
 

@@ -101,7 +101,8 @@ def test_only_like_and_proven_records_are_used():
 
 def test_a_stored_calibration_keeps_its_meaning(tmp_path):
     (result,) = predict(ModelParams(sizes=8, offload="sharp"), LIBRARY.load(str(GOLDEN)).facet("fabric"))
-    assert result.samples["latency_s"] == pytest.approx([2.191e-6, 2.363e-6, 2.549e-6], rel=1e-3)
+    assert result.metrics["latency_s"] == pytest.approx(2.363e-6, rel=1e-3)
+    assert result.intervals["latency_s"] == pytest.approx((2.191e-6, 2.549e-6), rel=1e-3)
     assert result.labels["extrapolated"] is False
     with pytest.raises(InputError, match="format version 2"):
         LIBRARY.load(str(write(tmp_path / "later.yaml", GOLDEN.read_text().replace("version: 1", "version: 2"))))

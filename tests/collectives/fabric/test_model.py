@@ -1,5 +1,4 @@
 import csv
-import math
 
 import numpy as np
 import pytest
@@ -143,7 +142,7 @@ def test_noise_and_skew_shrink_the_gain_at_scale():
 
     at_scale = one(noisy, offload="both", nodes=8192)
     assert at_scale.metrics["upper_bound_s"] > 2 * at_scale.metrics["noise_s"]
-    assert at_scale.samples["offload_speedup"][0] > 1  # both paths suffer the same noise
+    assert at_scale.intervals["offload_speedup"][0] > 1  # both paths suffer the same noise
     assert speedup(nodes=8192) > speedup() > speedup(noisy) > speedup(noisy, nodes=8192) > 1
     assert speedup(noisy, noise=False) == speedup() > 2 > 1.05 > speedup(skew="100us")
 
@@ -152,7 +151,8 @@ def test_an_applications_speedup_is_amdahls():
     host, sharp = (10**5 * latency(offload=p) + 10 * latency(offload=p, sizes=2048) for p in ("host", "sharp"))
     result = one(offload="both", mix={"allreduce:8B": "1e5", "MPI_Allreduce: 2KiB": 10}, compute="2s")
     assert result.metrics["application_speedup"] == pytest.approx((2 + host) / (2 + sharp))
-    assert math.prod(np.diff(result.samples["application_speedup"])) > 0 and not result.labels["extrapolated"]
+    low, high = result.intervals["application_speedup"]
+    assert low < result.metrics["application_speedup"] < high and not result.labels["extrapolated"]
 
 
 @pytest.mark.parametrize(

@@ -153,6 +153,6 @@ def test_one_distance_gets_its_answer_in_words_with_what_was_assumed(tmp_path):
     page = (tmp_path / "report.html").read_text().replace("<wbr>", "")
     # A round of 1 µs has 1,288 instructions: 41 Gbit/s at 32 bits, and 82 at 64.
     assert "streamed at 6.25 GB/s, simulated. Keeps up: gate-32. Link too slow: gate-64." in page
-    assert "no real controller: qpu.queue_depth 4,096," in page
+    assert "no real controller: queue depth 4,096," in page
     assert "Load of each format" in page and "could not be drawn" not in page
     assert "[default: each of gate-128," in " ".join(postmoore("gate", "compare", "--help").stdout.split())

@@ -46,7 +46,8 @@ def _gain(records: list[Record]) -> Answer:
     if all(len(grouped(curve, [_SIZE])) == 1 for curve in grouped(records, names)):
         names = distinguishing(records, ["nodes", "ranks"]) + ["ranks"] * (len(grouped(records, ["nodes"])) == 1)
     curve = max(grouped(records, names), key=len)
-    where = where_of(describe(curve[0], [name for name in names if name not in ("collective", "nodes", _SIZE)]))
+    said = ["collective", "nodes", _SIZE, *["ranks"] * (curve[0].get("nodes") in (1, curve[0].get("ranks")))]
+    where = where_of(describe(curve[0], [name for name in names if name not in said]))
     return Answer(f"SHARP makes {subject_of(curve)}{where} ", *faster(curve, "offload_speedup"), ".")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from postmoore.core.blocks import Chart, grouped, varying
+from postmoore.core.blocks import Chart, Value, grouped, varying
 from postmoore.core.records import Record
 
 _MOST_BARS = 20
@@ -35,6 +35,11 @@ def counted(number: Any, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def phrase(*parts: Value | str) -> list[Value | str]:
+    """A part of a sentence that may be left out."""
+    return list(parts)
+
+
 def where_of(text: str) -> str:
     """Narrows a sentence to one case of a sweep."""
     return f" ({text})" if text else ""
@@ -43,16 +48,21 @@ def where_of(text: str) -> str:
 def bar_chart(title: str, records: Sequence[Record], metric: str, name: Callable[[Record], str], of: str) -> Chart:
     """A bar for each record, in their order. `of` says what the names are."""
     shown = records[:_MOST_BARS]
-    rows = [
+    rows: list[dict[str, Any]] = [
         {of: name(record), metric: record.metrics[metric], "origin": record.origin}
         | dict(zip((f"{metric}_low", f"{metric}_high"), record.interval(metric), strict=True))
         for record in shown
     ]
-    along = {"type": "quantitative", "stack": None}
+    values = [row[metric] for row in rows]
+    # A bar starts at zero, so values that would vanish beside the largest are dots on a logarithmic axis.
+    is_wide = 0 < 100 * min(values) < max(values)
+    along: dict[str, Any] = {"type": "quantitative", "stack": None, "axis": {"tickCount": 6}}
+    along |= {"scale": {"type": "log"}} if is_wide else {}
+    mark = {"type": "point", "filled": True, "size": 90, "opacity": 1} if is_wide else {"type": "bar"}
     bars: dict[str, Any] = {"x": {"field": metric} | along}
     if len({record.origin for record in shown}) > 1:
         bars["color"] = {"field": "origin", "type": "nominal"}
-    layers = [{"mark": {"type": "bar", "color": "#0072b2"}, "encoding": bars}]
+    layers: list[dict[str, Any]] = [{"mark": mark | {"color": "#0072b2"}, "encoding": bars}]
     if any(row[f"{metric}_low"] < row[f"{metric}_high"] for row in rows):
         ends = {"x": {"field": f"{metric}_low"} | along, "x2": {"field": f"{metric}_high"}}
         layers.append({"mark": "rule", "encoding": ends})

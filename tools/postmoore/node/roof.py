@@ -22,6 +22,7 @@ def roofline_chart(roofs: Sequence[Record], placed: Sequence[Record]) -> Chart:
     for record, x in zip(placed, marks, strict=True):
         rows.append({"x": x, "y": record.metrics["reached" + FLOPS] / 1e9, "roof": _roof_name(record)})
     log = {"type": "quantitative", "scale": {"type": "log", "nice": False, "padding": 8}}
+    points = {"mark": {"type": "point", "filled": True, "size": 70}, "transform": [{"filter": "!datum.is_roof"}]}
     spec = {
         "encoding": {
             "x": {"field": "x", "title": "Intensity (FLOP/B)", "axis": {"format": "~g"}} | log,
@@ -30,7 +31,7 @@ def roofline_chart(roofs: Sequence[Record], placed: Sequence[Record]) -> Chart:
         },
         "layer": [
             {"mark": "line", "transform": [{"filter": "datum.is_roof"}]},
-            {"mark": {"type": "point", "filled": True, "size": 70}, "transform": [{"filter": "!datum.is_roof"}]},
+            *[points] * bool(placed),
         ],
     }
     return Chart("Roofline", spec, [*roofs, *placed], rows)

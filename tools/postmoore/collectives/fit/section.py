@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from postmoore.collectives.curves import describe, distinguishing, log_axis
 from postmoore.collectives.fit.metrics import ERRORS, FIT, METRIC_OF
-from postmoore.core.answers import ranked, where_of
+from postmoore.core.answers import phrase, ranked, where_of
 from postmoore.core.blocks import Answer, Block, Chart, Finding, Section, Table, Value, case_of, grouped, varying
 from postmoore.core.records import WARNING, Record
 
@@ -56,7 +56,7 @@ def _answer(records: Sequence[Record]) -> Iterator[Answer]:
             f"The model{where} misses the points that it was fitted to by a median of ",
             Value(fit, "median_error_percent"),
             *(
-                [", and a set that was left out by a median of up to ", Value(worst[0], "median_error_percent")]
+                phrase(", and a set that was left out by a median of up to ", Value(worst[0], "median_error_percent"))
                 if worst
                 else []
             ),

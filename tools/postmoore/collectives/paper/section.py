@@ -6,6 +6,7 @@ from itertools import zip_longest
 from postmoore.collectives.answers import subject_of
 from postmoore.collectives.curves import curves, describe, distinguishing, nodes_follow_ranks
 from postmoore.collectives.paper.tables import SPREADS
+from postmoore.core.answers import phrase
 from postmoore.core.blocks import Answer, Block, Finding, Section, Table, Value, grouped
 from postmoore.core.records import WARNING, Record
 
@@ -41,7 +42,7 @@ def _answer(records: list[Record]) -> Iterator[Answer]:
             yield Answer(
                 f"In the paper, SHARP cuts {subject_of([sharp])} from ",
                 *(Value(host, "latency_s"), " to ", Value(sharp, "latency_s")),
-                *([", where the model gives ", Value(ours[0], "latency_s")] if len(ours) == 1 else []),
+                *(phrase(", where the model gives ", Value(ours[0], "latency_s")) if len(ours) == 1 else []),
                 ".",
             )
             return

@@ -17,7 +17,7 @@ from postmoore.compress.codecs.legend import (
 )
 from postmoore.compress.science.criteria import TESTS, Thresholds
 from postmoore.compress.science.grid import cell, grid, science_tables
-from postmoore.core.answers import bar_chart, ranked
+from postmoore.core.answers import bar_chart, phrase, ranked
 from postmoore.core.blocks import Answer, Block, Cell, Chart, Finding, Section, Table, Value, grouped, varying
 from postmoore.core.output import show
 from postmoore.core.records import WARNING, Record
@@ -95,9 +95,9 @@ def _answer(records: list[Record]) -> Iterator[Block]:
     score = f"gives the smallest output in {len(won)} of {len(contests)} cases, and " * (len(contests) > 1)
     quality = "without loss" if _quality(best) == "lossless" else f"at {_quality(best)}"
     yield Answer(
-        f"{winner} {score}shrinks {best.params['variable']} ",
+        f"{best.params['codec'] if len(contests) < 2 else winner} {score}shrinks {best.params['variable']} ",
         *(Value(best, factor), f" {quality}"),
-        *([", against ", Value(rival, factor), f" for {family_of(rival)}"] if rival else []),
+        *(phrase(", against ", Value(rival, factor), f" for {rival.params['codec']}") if rival else []),
         ".",
     )
     if rival:

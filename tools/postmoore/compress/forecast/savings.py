@@ -56,10 +56,11 @@ def savings(results: Section) -> Iterator[Block]:
 def _sizes(total: Record) -> Chart:
     stages = {"On disk now": "disk_bytes", "Without loss": "lossless_bytes", "With the plan": "predicted_bytes"}
     rows = [
-        {"stored": stage, "size_bytes": total.metrics[name], "origin": total.origin} for stage, name in stages.items()
+        {"stored": stage, "archive_bytes": total.metrics[name], "origin": total.origin}
+        for stage, name in stages.items()
     ]
     encoding = {
-        "x": {"field": "size_bytes", "type": "quantitative"},
+        "x": {"field": "archive_bytes", "type": "quantitative"},
         "y": {"field": "stored", "type": "nominal", "title": None, "sort": None},
     }
     spec = {"mark": {"type": "bar", "color": "#0072b2"}, "height": {"step": 26}, "encoding": encoding}

@@ -1,5 +1,6 @@
 """compress.generate: its metrics."""
 
+from postmoore.compress.generate.section import section
 from postmoore.compress.synthetic.params import SCIL, GenerateParams
 from postmoore.core.experiment import CommandLine, Experiment, Export, Needs, Planning, Reporting
 from postmoore.core.records import Metric
@@ -17,6 +18,7 @@ EXPERIMENT = Experiment(
     planning=Planning(product="pattern"),
     needs=Needs(packages=("numpy",)),
     reporting=Reporting(
+        section=section,
         method="The patterns follow the paper's description, not its code, so their values differ from its files.",
         citations=(SCIL,),
     ),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from postmoore.core.answers import where_of
+from postmoore.core.answers import phrase, where_of
 from postmoore.core.blocks import Answer, Block, Cell, Chart, Finding, Section, Table, Value, grouped, varying
 from postmoore.core.records import Record
 from postmoore.noc.naming import name_of
@@ -47,7 +47,7 @@ def _answer(records: list[Record], names: list[str]) -> Iterator[Block]:
     yield Answer(
         f"To finish in 75 µs{where_of(name_of(ours, names))}, links need ",
         *(Value(ours, needs[0]), " with the switch and ", Value(ours, needs[1]), " without"),
-        *(["; the paper has ", Value(paper, needs[0]), " and ", Value(paper, needs[1])] if paper else []),
+        *(phrase("; the paper has ", Value(paper, needs[0]), " and ", Value(paper, needs[1])) if paper else []),
         ".",
     )
     rows = [

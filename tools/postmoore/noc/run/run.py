@@ -33,6 +33,6 @@ def run(params: RunParams, context: Context) -> Iterator[Result]:
     labels = {"policy": noc.switch.policy_name, "mesh": noc.mesh} | warning_about(workload, params.engine)
     if params.offered_load and (extra := counts.responses - len(workload.addresses)) > 0:
         doubt = f"{extra:,} evictions add to the offered load: lower `elements`, or raise noc.l2.size"
-        labels[WARNING] = "; ".join(filter(None, [labels.get(WARNING), doubt]))
+        labels[WARNING] = f"{labels[WARNING]}; {doubt}" if WARNING in labels else doubt
     # Whether the model was kept changes no number, and must not keep rows from matching.
     yield Result(params={"sst_model": None}, labels=labels, metrics=metrics_of(counts, noc), artifacts=artifacts)

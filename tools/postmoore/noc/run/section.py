@@ -132,7 +132,13 @@ def _curves(records: list[Record], axis: str, names: list[str]) -> Iterator[Bloc
         y_scale = {} if metric == "mean_hops" else _scale([r.metrics[metric] for r in records])
         x_title = title_of(axis)[0].upper() + title_of(axis)[1:] + (f" ({unit})" if unit else "")
         encoding: dict[str, Any] = {
-            "x": {"field": "x", "type": "quantitative", "title": x_title, "scale": _scale(positions)},
+            "x": {
+                "field": "x",
+                "type": "quantitative",
+                "title": x_title,
+                "scale": _scale(positions),
+                "axis": {"tickCount": 6},
+            },
             "y": {"field": metric, "type": "quantitative", "scale": y_scale},
             "color": {"field": "line", "type": "nominal", "title": None, "sort": None},
         }
@@ -163,7 +169,7 @@ def _latencies(details: list[tuple[Record, str, dict[str, Any]]]) -> Chart:
     factor, unit = scale_for(max(row["latency_s"] for row in rows), "s")
     rows = [row | {"latency": row["latency_s"] / factor} for row in rows]
     encoding = {
-        "x": {"field": "latency", "type": "quantitative", "title": f"Latency ({unit})"},
+        "x": {"field": "latency", "type": "quantitative", "title": f"Latency ({unit})", "axis": {"tickCount": 6}},
         "y": {"field": "share", "type": "quantitative", "title": "Accesses answered by then (%)"},
         "color": {"field": "run", "type": "nominal", "title": None, "sort": None},
         "order": {"field": "share", "type": "quantitative"},

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from postmoore.core.answers import bar_chart, first_case, ranked, where_of
+from postmoore.core.answers import bar_chart, first_case, phrase, ranked, where_of
 from postmoore.core.blocks import Answer, Block, Section, Table, Value, varying
 from postmoore.core.records import WARNING, Metric, Record
 from postmoore.noc.naming import name_of, policy_words
@@ -46,6 +46,6 @@ def _answer(records: list[Record]) -> Answer:
     return Answer(
         f"The {'best ' * bool(rest)}policy{where}, {policy}, {deed} ",
         Value(best, metric),
-        *([", against ", Value(rival, metric), f" for {policy_words(rival.labels['policy'])}"] if rival else []),
+        *(phrase(", against ", Value(rival, metric), f" for {policy_words(rival.labels['policy'])}") if rival else []),
         ".",
     )

@@ -17,17 +17,17 @@ _MOST_PICTURES = 3  # for each record
 def section(results: Section) -> Iterator[Block]:
     names = varying(results.records)
     faulty = [record for record in results.records if WARNING in record.labels]
-    first, total = (faulty or results.records)[0], len(results.records)
+    example, total = (faulty or results.records)[0], len(results.records)
     if faulty:
         lead = f"{len(faulty)} of {counted(total, 'placement')} {'is' if len(faulty) == 1 else 'are'} faulty: on "
     else:
         lead = f"{'The placement is' if total == 1 else f'All {total} placements are'} sound: on "
     yield Answer(
         *(
-            f"{lead}{case_of(first, names)}, the threads that must wait for a CPU number ",
-            Value(first, "crowded_threads"),
+            f"{lead}{case_of(example, names)}, the threads that must wait for a CPU number ",
+            Value(example, "crowded_threads"),
         ),
-        *(", and the idle cores ", Value(first, "idle_cores"), "."),
+        *(", and the idle cores ", Value(example, "idle_cores"), "."),
     )
     for record in sorted(results.records, key=lambda record: WARNING not in record.labels):
         case = case_of(record, names)

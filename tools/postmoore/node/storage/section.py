@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from postmoore.core.answers import ranked
+from postmoore.core.answers import phrase, ranked
 from postmoore.core.blocks import Answer, Block, Chart, Finding, Section, Table, Value, case_of, grouped, varying
 from postmoore.core.records import PART, WARNING, Record
 from postmoore.node.storage.metrics import BANDWIDTHS, INTERVAL, STRAGGLERS
@@ -16,7 +16,7 @@ def section(results: Section) -> Iterator[Block]:
     yield Answer(
         f"A checkpoint is written {'fastest ' * bool(rest)}on {case_of(best, told)}, at ",
         Value(best, "write_bytes_per_s"),
-        *([", against ", Value(rest[0], "write_bytes_per_s"), f" on {case_of(rest[0], told)}"] if rest else []),
+        *(phrase(", against ", Value(rest[0], "write_bytes_per_s"), f" on {case_of(rest[0], told)}") if rest else []),
         ".",
     )
     for choices in grouped(

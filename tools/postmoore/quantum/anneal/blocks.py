@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
-from postmoore.core.answers import bar_chart, first_case, ranked, where_of
+from postmoore.core.answers import bar_chart, counted, first_case, phrase, ranked, where_of
 from postmoore.core.blocks import Answer, Block, Chart, Finding, Section, Value, grouped, varying
 from postmoore.core.output import show_setting
 from postmoore.core.records import Record
@@ -33,7 +33,7 @@ def fewest_qubits(records: Sequence[Record]) -> Iterator[Block]:
     case, others = first_case(records, ["target", "value_bits"])  # the width changes no embedding
     best, *rest = ranked(case, "physical_qubits", ["target"])
     fewest = [record for record in case if record.target == best.target and "fewest_value_bits" in record.metrics]
-    bits = [", where it needs ", Value(fewest[0], "fewest_value_bits"), " value bits"] if fewest else []
+    bits = phrase(", where it needs ", Value(fewest[0], "fewest_value_bits"), " value bits") if fewest else []
     yield Answer(
         *(
             f"The problem{where_of(name_of(best, others))} takes ",
@@ -41,7 +41,7 @@ def fewest_qubits(records: Sequence[Record]) -> Iterator[Block]:
             f" qubits on {best.target}",
         ),
         *bits,
-        *([", against ", Value(rest[0], "physical_qubits"), f" qubits on {rest[0].target}"] if rest else []),
+        *(phrase(", against ", Value(rest[0], "physical_qubits"), f" qubits on {rest[0].target}") if rest else []),
         ".",
     )
     if rest:
@@ -70,9 +70,18 @@ def _map(record: Record, drawing: dict[str, Any], case: str) -> Chart:
     for one, other in drawing["couplers"]:
         ends = dict(zip(("x", "y", "x2", "y2"), places[one] + places[other], strict=True))
         rows.append(ends | {"is": "chain" if owners[one] == owners[other] else "coupling", "variable": owners[one]})
+    # A variable without couplings may lie anywhere on the chip, and would shrink all the rest.
+    joined = [places[qubit] for pair in drawing["couplers"] for qubit in pair]
+    framed = joined if joined and not drawing["only_chains"] else places
     # Both axes span the same length, so that the chip keeps its shape.
-    ranges = [(min(row[axis] for row in rows), max(row[axis] for row in rows)) for axis in "xy"]
-    half = max(high - low for low, high in ranges) / 2 * 1.04 or 1
+    ranges = [(min(along), max(along)) for along in zip(*framed, strict=True)]
+    half = max(high - low for low, high in ranges) / 2 * 1.15 or 1
+    rows = [
+        row
+        for row in rows
+        if all(abs(row[axis] - sum(ends) / 2) <= half for axis, ends in zip("xy", ranges, strict=True))
+    ]
+    outside = len(places) - sum(row["is"] == "qubit" for row in rows)
     position = {
         axis: {"field": axis, "type": "quantitative", "axis": None}
         | {"scale": {"domain": [(low + high) / 2 - half, (low + high) / 2 + half], "nice": False, "zero": False}}
@@ -80,7 +89,7 @@ def _map(record: Record, drawing: dict[str, Any], case: str) -> Chart:
     }
     line = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
     colour = {"color": {"field": "variable", "type": "nominal", "legend": None, "scale": {"scheme": "tableau20"}}}
-    size = max(6, min(120, 48_000 // (len(places) + len(drawing["idle"]))))
+    size = max(6, min(120, 48_000 // sum(row["is"] in ("qubit", "idle") for row in rows)))
     layers: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
         "idle": ({"type": "circle", "color": "#dddddd", "size": size / 2}, {}),
         "coupling": ({"type": "rule", "color": "#999999", "strokeWidth": 0.6}, line),
@@ -97,4 +106,5 @@ def _map(record: Record, drawing: dict[str, Any], case: str) -> Chart:
     }
     couplings = "Couplings are too many to draw." if drawing["only_chains"] else "Grey lines are couplings."
     note = f"The part of the chip in use. A colour is one variable's chain, and pale dots are idle qubits. {couplings}"
+    note += f" Outside the picture: {counted(outside, 'qubit')} without couplings." * bool(outside)
     return Chart(f"The embedding on {record.target}{f': {case}' if case else ''}", spec, [record], rows, note)

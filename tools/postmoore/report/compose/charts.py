@@ -5,13 +5,14 @@ import math
 import re
 import resource
 from collections.abc import Iterator, Sequence
+from itertools import cycle
 from typing import Any
 
 import vl_convert
 
 from postmoore.core.blocks import Chart
 from postmoore.core.judging.estimates import estimate
-from postmoore.core.output import heading, show_field, unit_for
+from postmoore.core.output import show_field, unit_for
 from postmoore.core.records import Record
 from postmoore.core.runfolder import ExperimentInfo
 from postmoore.core.units import NO_CURRENCY, scale_for
@@ -68,7 +69,7 @@ def draw(chart: Chart, info: ExperimentInfo, prefix: str, style: ChartStyle) -> 
     spec = copy.deepcopy(dict(chart.spec))
     if len({record.origin for record in chart.records}) > 1 and chart.rows is None:
         _mark_origins(spec)
-    _tell_series_apart(spec)
+    _tell_series_apart(spec, chart, any(_has_points(view) for view in _views(spec)), {})
     _add_points_to_hover_over(spec)
     channels = [channel for channel in _channels(spec) if "field" in channel]
     labels, is_ours = tooltips.labels_of(channels, info), "data" not in spec
@@ -94,6 +95,8 @@ def draw(chart: Chart, info: ExperimentInfo, prefix: str, style: ChartStyle) -> 
 
 def _render(spec: dict[str, Any]) -> str:
     svg: str = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+    if "e+308" in svg[:400]:  # Vega's size for a chart with an empty legend, which would ruin the page and the PDF
+        raise ValueError("it has no finite size")
     return svg
 
 
@@ -181,21 +184,39 @@ def _add_limit(spec: dict[str, Any], name: str, value: float, text: str) -> None
     ]
 
 
-def _tell_series_apart(view: dict[str, Any], inherited: dict[str, Any] | None = None) -> None:
+def _tell_series_apart(view: dict[str, Any], chart: Chart, has_points: bool, inherited: dict[str, Any]) -> None:
     """By shape and dashes as well as by colour. A dashed line also lets one beneath it show."""
-    encoding = (inherited or {}) | view.get("encoding", {})
+    encoding = inherited | view.get("encoding", {})
     colour = encoding.get("color", {})
-    if "mark" in view and colour.get("type") == "nominal" and "field" in colour:
-        mark = view["mark"] if isinstance(view["mark"], dict) else {"type": view["mark"]}
-        like = {key: value for key, value in colour.items() if key != "scale"}
-        like |= {"scale": {"domain": colour["scale"]["domain"]}} if "domain" in colour.get("scale", {}) else {}
-        added = {"shape": like} if mark["type"] in ("point", "circle") or mark.get("point") is True else {}
-        added |= {"strokeDash": like | {"legend": None}} if mark["type"] == "line" else {}
+    if "mark" in view and colour.get("type") == "nominal" and "field" in colour and "data" not in chart.spec:
+        # Vega joins the legends of several channels only where each states the same domain.
+        rows: Sequence[Any] = chart.records if chart.rows is None else chart.rows
+        found = colour.get("scale", {}).get("domain") or [row.get(colour["field"]) for row in rows]
+        series = [in_readers_words(v) if isinstance(v, str) else v for v in dict.fromkeys(found) if v is not None]
+        colour["scale"] = colour.get("scale", {}) | {"domain": series}
+        like, mark = colour | {"scale": {"domain": series}}, _mark_of(view)
+        added = {"shape": like} if _has_points(view) and colour.get("legend", True) is not None else {}
+        if mark["type"] == "line":
+            # As conditions, the dashes stay out of a legend of points, whose outlines they would break.
+            dashes = [
+                {"test": {"field": colour["field"], "equal": name}, "value": dash}
+                for name, dash in zip(series, cycle(_DASHES))
+            ]
+            added["strokeDash"] = {"condition": dashes, "value": _DASHES[0]} if has_points else like
         view["encoding"] = {key: part for key, part in added.items() if key not in encoding} | view.get("encoding", {})
         if mark["type"] == "circle":
             view["mark"] = mark | {"type": "point", "filled": True}
     for part in _parts(view):
-        _tell_series_apart(part, encoding)
+        _tell_series_apart(part, chart, has_points, encoding)
+
+
+def _mark_of(view: dict[str, Any]) -> dict[str, Any]:
+    mark = view.get("mark")
+    return mark if isinstance(mark, dict) else {"type": mark}
+
+
+def _has_points(view: dict[str, Any]) -> bool:
+    return _mark_of(view)["type"] in ("point", "circle") or _mark_of(view).get("point") is True
 
 
 def _parts(view: dict[str, Any]) -> list[dict[str, Any]]:
@@ -221,7 +242,7 @@ def _channels(spec: dict[str, Any]) -> Iterator[dict[str, Any]]:
 def _add_points_to_hover_over(spec: dict[str, Any]) -> None:
     """A line is one mark. Invisible points give each of its values a tooltip."""
     views = [view for view in _views(spec) if "mark" in view]
-    marks = [view["mark"] if isinstance(view["mark"], dict) else {"type": view["mark"]} for view in views]
+    marks = list(map(_mark_of, views))
     if not any(mark["type"] in ("point", "circle") or "point" in mark for mark in marks):
         for view, mark in zip(views, marks, strict=True):
             view["mark"] = mark | {"point": "transparent"} if mark["type"] == "line" else mark
@@ -272,5 +293,5 @@ def _label(channels: list[dict[str, Any]], rows: list[dict[str, Any]], info: Exp
                 row |= {c: row[c] / factor for c in columns if isinstance(row.get(c), int | float) and factor != 1}
         for use in uses:
             has_unit = unit not in ("", "×") and not use["field"].endswith("_text")
-            use.setdefault("title", heading(name, info) + (f" ({unit})" if has_unit else ""))
+            use.setdefault("title", tooltips.label_of(name, info) + (f" ({unit})" if has_unit else ""))
     return factors

@@ -27,6 +27,10 @@ def base_name(field: str) -> str:
     return _ENDS.sub("", field.replace("\\", ""))
 
 
+def label_of(name: str, info: ExperimentInfo) -> str:
+    return heading(name if name in info.metrics else re.sub(r"_bytes$", "_size", name), info)
+
+
 def labels_of(channels: Sequence[Mapping[str, Any]], info: ExperimentInfo) -> dict[str, str]:
     """By field. Call it before the fields are scaled and titled."""
     labels: dict[str, str] = {}
@@ -35,7 +39,7 @@ def labels_of(channels: Sequence[Mapping[str, Any]], info: ExperimentInfo) -> di
         # An author's title holds the unit of a field that has none in its name.
         if isinstance(title, str) and title and name not in info.metrics and not unit_for(name, info):
             labels[name] = title
-        labels.setdefault(name, heading(name, info))
+        labels.setdefault(name, label_of(name, info))
     return {name: label for name, label in labels.items() if name != "origin" and not name.startswith("_")}
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from postmoore.core.answers import bar_chart, ranked
+from postmoore.core.answers import bar_chart, phrase, ranked
 from postmoore.core.blocks import Answer, Block, Finding, Section, Table, Value, varying
 from postmoore.core.records import Record
 
@@ -19,7 +19,7 @@ def section(results: Section) -> Iterator[Block]:
         yield Answer(
             f"On {best.params['topology'].capitalize()}, {best.params['isa']} can address ",
             *(Value(best, "clique_variables"), " fully connected variables"),
-            *([", against ", Value(rival, "clique_variables"), f" for {rival.params['isa']}"] if rival else []),
+            *(phrase(", against ", Value(rival, "clique_variables"), f" for {rival.params['isa']}") if rival else []),
             ".",
         )
         yield bar_chart("The largest fully connected problem", cliques, "clique_variables", _name, "format")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from postmoore.core.answers import ranked
+from postmoore.core.answers import phrase, ranked
 from postmoore.core.blocks import Answer, Block, Cell, Chart, Finding, Section, Table, Value, grouped
 from postmoore.core.records import Record
 
@@ -40,7 +40,7 @@ def _answer(records: Sequence[Record]) -> Iterator[Answer]:
                 Value(best, "cut_share"),
                 f" of the greatest on {_machine(best)}",
             ),
-            *([", against ", Value(rival, "cut_share"), f" on {_machine(rival)}"] if rival else []),
+            *(phrase(", against ", Value(rival, "cut_share"), f" on {_machine(rival)}") if rival else []),
             ".",
         )
 

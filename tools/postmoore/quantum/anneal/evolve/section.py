@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from postmoore.core.answers import where_of
+from postmoore.core.answers import phrase, where_of
 from postmoore.core.blocks import Answer, Block, Chart, Section, Table, Value, grouped, varying
 from postmoore.core.records import Record
 from postmoore.quantum.anneal.blocks import MOST_DRAWN, MOST_LINES, conventions, name_of
@@ -15,7 +15,8 @@ def section(results: Section) -> Iterator[Block]:
     names = varying(records)
     others = [name for name in names if name != "anneal_time_s"]
     cases = grouped(records, others)
-    yield _answer(cases[0], others)
+    if timed := [record for record in cases[0] if "ground_state_probability" in record.metrics]:
+        yield _answer(timed, others)
     yield from conventions(records)
     if "anneal_time_s" in names and len(cases) <= MOST_LINES:
         rows = [
@@ -53,7 +54,7 @@ def _answer(records: list[Record], others: list[str]) -> Answer:
     return Answer(
         *("An anneal of ", Value(longest, time), where_of(name_of(longest, others))),
         *(" ends in the ground state with a probability of ", Value(longest, metric)),
-        *([", against ", Value(shorter[0], metric), " for ", Value(shorter[0], time)] if shorter else []),
+        *(phrase(", against ", Value(shorter[0], metric), " for ", Value(shorter[0], time)) if shorter else []),
         ".",
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
-from postmoore.core.answers import bar_chart, first_case, listed, ranked, where_of
+from postmoore.core.answers import bar_chart, first_case, listed, phrase, ranked, where_of
 from postmoore.core.blocks import Answer, Block, Cell, Chart, Finding, Section, Table, Value, grouped, varying
 from postmoore.core.output import show, show_setting
 from postmoore.core.records import WARNING, Record
@@ -109,7 +109,11 @@ def _circuit_answer(records: list[Record]) -> Iterator[Block]:
     best, worst, where = runs[0], runs[-1], where_of(_name(runs[0], names or ["circuit"]))
     yield Answer(
         *(f"The circuit{where} runs in ", Value(best, "run_time_s"), f" {word} {_name(best, compared)}"),
-        *([", against ", Value(worst, "run_time_s"), f" {word} {_name(worst, compared)}"] if len(runs) > 1 else []),
+        *(
+            phrase(", against ", Value(worst, "run_time_s"), f" {word} {_name(worst, compared)}")
+            if len(runs) > 1
+            else []
+        ),
         ".",
     )
     if len(runs) > 1:
@@ -206,7 +210,7 @@ def _curves(metric: str) -> dict[str, Any]:
                 "field": "code_distance",
                 "type": "quantitative",
                 "title": "Distance",
-                "axis": {"tickMinStep": 1},
+                "axis": {"tickMinStep": 1, "tickCount": 5},
                 "scale": {"zero": False},
             },
             "y": {"field": metric, "type": "quantitative", "scale": {"type": "log"}},

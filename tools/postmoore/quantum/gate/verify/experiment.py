@@ -5,6 +5,7 @@ from postmoore.core.models import InputFile
 from postmoore.core.records import Metric
 from postmoore.quantum.gate.circuits.qasm_text import included_files
 from postmoore.quantum.gate.params import PACKAGES, QISKIT, SIZE_METRICS, CircuitParams
+from postmoore.quantum.gate.verify.section import section
 
 
 class VerifyParams(CircuitParams):
@@ -36,7 +37,9 @@ EXPERIMENT = Experiment(
     },
     planning=Planning(includes={"circuit": included_files}, default_target="unstated"),
     needs=Needs(facets=("qpu",), packages=(*PACKAGES, "stim"), extra="quantum"),
-    reporting=Reporting(method=_METHOD, citations=(QISKIT, "Stim, https://github.com/quantumlib/Stim")),
+    reporting=Reporting(
+        section=section, method=_METHOD, citations=(QISKIT, "Stim, https://github.com/quantumlib/Stim")
+    ),
     cli=CommandLine(
         argument="circuit",
         columns=(
