@@ -1,5 +1,7 @@
 """Time, size and responsiveness of the report for 100,000 compress.eval records on two targets."""
 
+import contextlib
+import io
 import itertools
 import random
 import shutil
@@ -11,8 +13,8 @@ from pathlib import Path
 from pairs import measured, print_figures, seconds
 from playwright.sync_api import sync_playwright
 
-from postmoore.core.records import to_lines
-from postmoore.core.runfolder import read_run
+from postmoore.core import runfolder
+from postmoore.core.output import print_records
 
 
 def write_run(folder: Path) -> None:
@@ -20,7 +22,7 @@ def write_run(folder: Path) -> None:
     sample = "package:iris_sample_data/sample_data/hybrid_height.nc"
     command = ["compress", "eval", sample, "--range-tol", "1e-3", "--codec", "predictive", "--results", str(folder)]
     subprocess.run([sys.executable, "-m", "postmoore", *command], check=True, capture_output=True)
-    (real,), generator = read_run(folder).records, random.Random(1)
+    (real,), generator = (run := runfolder.read_run(folder)).records, random.Random(1)
     sweep = itertools.product(("old", "new"), range(500), ("sz3", "zfp", "sperr", "bitround"), range(5), range(5))
     records = []
     for target, file, codec, level, repeat in sweep:
@@ -36,23 +38,31 @@ def write_run(folder: Path) -> None:
             "params": real.params | {"file": f"{file}.nc", "codec": codec, "range_tol": 10.0 ** -(level + 1)},
             "metrics": real.metrics | noisy,
             "samples": {
-                name: [noisy[name] * generator.uniform(0.98, 1.02) for _ in own] for name, own in real.samples.items()
+                name: [noisy[name] * generator.uniform(0.98, 1.02) for _ in taken]
+                for name, taken in real.samples.items()
             },
         }
         records.append(real.model_copy(update=changes))
-    (folder / "records.jsonl").write_text(to_lines(records))
+    runfolder.write_run(runfolder.Run(folder, run.info, records))
 
 
 with tempfile.TemporaryDirectory() as temporary, sync_playwright() as playwright:
     write_run(Path(temporary))
     page_file = Path(temporary) / "report.html"
     cost = measured([sys.executable, "-m", "postmoore", "report", temporary])
-    rows = [("The report of 100,000 records", cost, "under 30 s")]
+    rows = [("The report of 100,000 records", cost, "under 15 s and 800 MiB")]
     rows.append(("Its size", f"{page_file.stat().st_size / 1e6:.1f} MB", "under 15 MB"))
+    records = runfolder.read_run(Path(temporary))
+    with contextlib.redirect_stdout(io.StringIO()):
+        printing = seconds(
+            lambda: print_records(records.records[:20_000], records.info.experiments["compress.eval"], "table")
+        )
+    rows.append(("Printing 20,000 rows in a terminal's table", f"{printing:.1f} s", "under 2 s"))
     page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-    table = page.locator("h3:has-text('The smallest output') ~ .scroll").first
+    table = page.locator(".more > .scroll").first
     steps = {
         "Loading it": lambda: page.goto(page_file.as_uri()),
+        "Unfolding a section": lambda: page.locator(".more > summary").first.click(),
         "Sorting a table": lambda: table.locator("th").nth(4).click(),
         "Opening a record": lambda: (table.locator("a").first.click(), page.wait_for_selector("dialog[open]")),
     }

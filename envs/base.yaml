@@ -49,6 +49,7 @@ dependencies:
       - "numpy==2.4.6 ; python_full_version < '3.12'"
       - "numpy==2.5.5 ; python_full_version >= '3.12'"
       - "openpyxl==3.1.5"
+      - "otf2==3.2"
       - "packaging==25.0"
       - "pandas==3.1.2"
       - "pcodec==1.1.0"

@@ -84,6 +84,7 @@ dependencies:
       - "openpyxl==3.1.5"
       - "openqasm3==1.0.2"
       - "orjson==3.13.0"
+      - "otf2==3.2"
       - "packaging==25.0"
       - "pandas==3.1.2"
       - "pcodec==1.1.0"

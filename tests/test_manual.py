@@ -21,7 +21,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 STEP = re.compile(r"^    (postmoore [^\n]*)|^```(yaml|python|csv)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 # These are only parsed here. tests/cluster runs their like, and the shipped studies have tests of their own.
-NEEDS_MORE = re.compile(r"cluster|pbs|new-partition|report old| images |--engine sst|run (photonic-noc|gate-formats|sharp)")
+NEEDS_MORE = re.compile(
+    r"cluster|pbs|new-partition|report old| images |--engine sst|tender|run (photonic-noc|gate-formats|sharp)"
+)
 
 ADDER = 'OPENQASM 2.0; include "qelib1.inc"; qreg q[3]; creg c[3]; x q[0]; ccx q[0],q[1],q[2]; measure q -> c;'
 

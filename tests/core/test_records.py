@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from postmoore.core.errors import InputError
 from postmoore.core.records import Record, read_records, to_lines
 from postmoore.core.runfolder import read_run
+from postmoore.decision.step import decide
+from postmoore.study.execute.store import read_attempt
 from support import ROOT, postmoore, records_in
 
 GOLDEN = ROOT / "tests" / "golden" / "run-1"
@@ -39,3 +41,17 @@ def test_cut_and_newer_records_are_refused(tmp_path, line, message):
     (tmp_path / "records.jsonl").write_text(line)
     with pytest.raises(InputError, match=message):
         read_records(tmp_path)
+
+
+def test_a_folder_with_checksums_intervals_and_a_decision_opens_whole():
+    folder = GOLDEN.with_name("run-1-decision")
+    run = read_run(folder)
+    assert run.info.warnings == [] and [json.loads(record.to_line()) for record in run.records] == records_in(folder)
+    assert all(read_attempt(path) for path in folder.glob("points/*/*/records.jsonl"))
+    stored, anew = ([r for r in each.records if r.kind == "decision"] for each in (run, decide(run)))
+    assert [record.get("verdict") for record in stored] == ["inadmissible", "recommended"]
+    for old, new in zip(stored, anew, strict=True):
+        assert old.intervals["lifetime_cost"][0] < old.metrics["lifetime_cost"] < old.intervals["lifetime_cost"][1]
+        assert {name: new.metrics[name] for name in old.metrics if name != "win_percent"} == pytest.approx(
+            {name: value for name, value in old.metrics.items() if name != "win_percent"}
+        )

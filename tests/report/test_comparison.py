@@ -77,9 +77,8 @@ def test_the_answer_has_geometric_means_the_worst_case_and_cost():
     records += [record(time, size, experiment=name, target="new") for (name, size), time in times.items()]
     targets = {"old": {"price": 100, "power": 300}, "new": {"price": 200, "power": 150}}
     summary = render_summary(compose(run_of(records, baseline="old", targets=targets)))
-    assert "The gain reads 2.00× (measured), as the geometric mean over 2 rows. The worst is 1.00×" in summary
-    assert "In f, new against old: no real difference is shown. The gain reads 0.500× (measured)." in summary
-    assert "over e, f" not in summary
+    assert "e: Latency against old: new shows no real difference, at 2.00× (measured)." in summary
+    assert "f: Latency against old: new shows no real difference, at 0.500× (measured)." in summary
     assert "| 2.00× | 1.00× | 2 too few repeats |" in summary
     assert "| new against old | e | 2.00× | 1.00× | 4.00× |" in summary
 
@@ -93,6 +92,7 @@ def test_merging_keeps_two_machines_apart_and_counts_a_copy_once(tmp_path):
     assert [r.target for r in read_run(tmp_path / "twice").records] == ["local"] * 2
 
 
-def test_a_range_says_how_many_rows_it_leaves_out():
-    records = [record(1e-6, size=8), record(2e-6, size=16), record(9e-6, size=32, labels={"warning": "shared cores"})]
-    assert "1 µs to 2 µs (leaving out 1 with a warning)" in render_summary(compose(run_of(records)))
+def test_the_best_row_is_named_with_how_many_rows_are_left_out():
+    records = [record(2e-6, size=8), record(3e-6, size=16), record(1e-6, size=32, labels={"warning": "shared cores"})]
+    said = "Latency is 2 µs on t with message size 8 B, the best of 2 rows (leaving out 1 with a warning) (measured)."
+    assert said in render_summary(compose(run_of(records)))

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 import subprocess
 from xml.etree import ElementTree
@@ -50,6 +51,7 @@ def out(tmp_path_factory):
 
 def test_the_page_works_offline_and_users_text_stays_text(out, browse):
     page = browse(out / "report.html")
+    page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
     assert page.inner_text("h1") == NASTY
     assert page.locator("main b, main i, main u, img").count() == 0
     assert "ZeroDivisionError: on request" in page.inner_text("#problems")
@@ -60,10 +62,11 @@ def test_the_page_works_offline_and_users_text_stays_text(out, browse):
     assert page.locator("figure svg image").count() == 3
 
     page.locator("figure .mark-symbol.role-mark > path").first.hover(force=True)
-    assert "PSNR (dB): " in page.inner_text("#tooltip") and "Origin: measured" in page.inner_text("#tooltip")
+    assert re.search(r"PSNR: [\d.]+ dB", page.inner_text("#tooltip")) and "Origin: measured" in page.inner_text(
+        "#tooltip"
+    )
 
-    details = page.locator("details", has_text="Every result")
-    details.locator("summary").click()
+    details = page.locator("details:not(.more)", has_text="Every result")
     details.get_by_role("columnheader", name="Compression factor").click()
     numbers = details.locator("[data-metric=compression_factor]")
     factors = sorted(r["metrics"]["compression_factor"] for r in records_in(out) if r["kind"] == "compress.eval")
@@ -91,7 +94,7 @@ def test_every_export_has_the_numbers_and_keeps_text_as_text(out):
     }
     assert cells["target"][1:] == (NASTY, "s") and cells["compression_factor"] == ("×", pytest.approx(factor), "n")
     text = pypdf.PdfReader(out / "report.pdf").pages[0].extract_text()
-    assert "=1+1 <b>x</b> #[*y*]" in text and "Targets against the baseline" in text
+    assert "=1+1 <b>x</b> #[*y*]" in text and "The answer" in text and "Requirements" in text
     assert (out / "summary.md").read_text().startswith(r"# \=1+1 \<b\>x\</b\> \#\[\*y\*\]")
     figures = [ElementTree.parse(path).getroot() for path in (out / "figures").iterdir()]
     assert len(figures) == 6 and all("Origin: measured" in "".join(figure.itertext()) for figure in figures)
@@ -108,4 +111,4 @@ def test_a_large_run_gives_a_small_page_that_says_what_it_leaves_out(tmp_path, b
     records = [record(1 + size / 7, size, target=target) for target in "ab" for size in range(5000)]
     Exporter(run_of(records, tmp_path, baseline="a")).write("html", tmp_path / "report.html")
     assert (tmp_path / "report.html").stat().st_size < 1.5e6
-    assert "Only the first 1,000 of 10,000 rows" in browse(tmp_path / "report.html").inner_text("#e1")
+    assert "Only the first 1,000 of 10,000 rows" in browse(tmp_path / "report.html").text_content("#e")

@@ -174,6 +174,19 @@ def test_a_killed_run_resumes_and_a_folder_in_use_is_refused(tmp_path, kill, how
     assert [record["labels"]["pid"] == worker for record in records] == [True, True, False, False]
 
 
+def test_a_ctrl_c_that_reaches_only_the_jobs_stores_no_failure(tmp_path):
+    """As for a run in the background of a script, which inherits the order to ignore that signal."""
+    write(tmp_path / "study.yaml", f"experiments: {{e: {{kind: toy.timed, fault: hang, unless: {tmp_path}/go}}}}")
+    pids = write(tmp_path / "pids", "")
+    command = ["sh", "-c", f"trap '' INT; exec {BIN}/postmoore run -o out"]
+    with subprocess.Popen(command, cwd=tmp_path, env=environment(TOY_PIDS=str(pids)), start_new_session=True) as first:
+        wait_until(pids.read_text)
+        os.killpg(first.pid, signal.SIGINT)
+    assert first.returncode == 1 and [(r["status"], r["attempt"]) for r in records_in(tmp_path / "out")] == [
+        ("skipped", 0)
+    ]
+
+
 def test_snakemake_in_the_checkout_is_the_same_run(tmp_path):
     study = write(tmp_path / "study.yaml", "experiments: {e: {kind: toy.square, fault: [none, raise]}}")
     command = [BIN / "snakemake", "--cores", "all", "--config", f"study={study}", f"results={tmp_path / 'out'}"]

@@ -1,6 +1,6 @@
 from .compress.packed.api import pack, unpack
 from .compress.planes.file import read_planes, write_planes
-from .core.blocks import Chart, Finding, Section, Table, Value
+from .core.blocks import Answer, Chart, Finding, Section, Table, Value
 from .core.context import Context
 from .core.errors import InputError, Unavailable
 from .core.experiment import CommandLine, Comparing, Experiment, Export, Needs, Planning, Reporting
@@ -16,6 +16,7 @@ from .report.formats.tables import load
 __version__: str
 __all__ = [
     "AnnealSolution",
+    "Answer",
     "Bytes",
     "BytesPerSecond",
     "Chart",

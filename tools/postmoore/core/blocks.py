@@ -2,11 +2,13 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, compress, count
+from operator import ne
 from typing import Any, Literal
 
-from postmoore.core.records import Record
+from postmoore.core.records import NODE, PART, RESERVED_NAMES, Record
 from postmoore.core.units import format_quantity, suffix_of, unit_of
 
 
@@ -118,9 +120,30 @@ class Section:
 
 def varying(records: Sequence[Record]) -> list[str]:
     """The names that tell the records apart: `target`, parameters, `repeat`."""
-    names = ["target", *dict.fromkeys(name for record in records for name in record.params), "repeat"]
-    first = {name: records[0].get(name) for name in names} if records else {}
-    return [name for name, value in first.items() if any(record.get(name) != value for record in records)]
+    names = ["target", *dict.fromkeys(chain.from_iterable(record.params for record in records)), "repeat"]
+    names = list(dict.fromkeys(names))
+    if not records:
+        return []
+    rows = _values(records, names)
+    first, found = next(rows), set[int]()
+    for row in (row for row in rows if row != first):
+        found.update(compress(count(), map(ne, row, first)))
+    return [name for place, name in enumerate(names) if place in found]
+
+
+def _values(records: Iterable[Record], names: Sequence[str]) -> Iterator[tuple[Any, ...]]:
+    """What `get` gives for each name and record. Large reports spend much of their time here, hence the shortcut."""
+    fixed = [(place, name) for place, name in enumerate(names) if name in ("target", "experiment", "origin", "repeat")]
+    is_simple = not set(names) & (set(RESERVED_NAMES) - {name for _, name in fixed} - {NODE, PART})
+    for record in records:
+        fields = record.__dict__
+        if is_simple and fields["labels"].keys().isdisjoint(names) and fields["metrics"].keys().isdisjoint(names):
+            values = list(map(fields["params"].get, names))
+            for place, name in fixed:
+                values[place] = fields["params"].get(name, fields[name])
+            yield tuple(values)
+        else:
+            yield tuple(map(record.get, names))
 
 
 def line_chart(
@@ -181,8 +204,8 @@ def case_of(record: Record, names: Sequence[str]) -> str:
 def grouped(records: Iterable[Record], names: Sequence[str]) -> list[list[Record]]:
     """Splits records by the values of `names`, in the order of first appearance."""
     groups: dict[tuple[Any, ...], list[Record]] = {}
-    for record in records:
-        key = tuple(map(record.get, names))
+    records = list(records)
+    for record, key in zip(records, _values(records, names), strict=True):
         try:
             group = groups.setdefault(key, [])
         except TypeError:  # a value is a list

@@ -88,6 +88,11 @@ def show_setting(value: Any, unit: str = "") -> str:
     return f"{value:,} B" if unit == "B" and isinstance(value, int) else show(value, unit)
 
 
+def in_words(name: str) -> str:
+    """A parameter's name within a sentence, whose value carries the unit: `message size`."""
+    return re.sub(r"_(bytes_per_s|s)$", "", name).replace("_bytes", "_size").replace("_", " ")
+
+
 def heading(name: str, info: ExperimentInfo) -> str:
     if name in info.metrics:
         return info.metrics[name].label

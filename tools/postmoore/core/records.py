@@ -12,7 +12,6 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from postmoore.core.errors import DamagedInput, InputError
 from postmoore.core.statistics import interval_of
-from postmoore.core.text import numbered_lines
 
 SCHEMA = 1
 
@@ -142,18 +141,44 @@ def to_lines(records: Iterable[Record]) -> str:
     return "".join(record.to_line() for record in records)
 
 
-def read_records(path: Path) -> list[Record]:
-    """Reads a records.jsonl file, or that of a run folder."""
+def read_records(path: Path, share_equal_parts: bool = False) -> list[Record]:
+    """Reads a records.jsonl file, or that of a run folder.
+
+    Neighbours have much in common. Whoever will not change the records can save memory by letting them share that.
+    """
     path = path / "records.jsonl" if path.is_dir() else path
+    records: list[Record] = []
     # The collector would go through the growing list again and again, and find nothing.
+    was_collecting = gc.isenabled()
     gc.disable()
     try:
-        return [_parse(text, path, line) for line, text in numbered_lines(path) if text.strip()]
+        with path.open("rb") as file:  # by line, as it may be larger than any text that people type
+            for line, text in enumerate(file, start=1):
+                if text.strip():
+                    records.append(_parse(text, path, line))
+                if share_equal_parts and len(records) > 1:
+                    _share(*records[-2:])
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", file=path) from error
     finally:
-        gc.enable()
+        if was_collecting:
+            gc.enable()
+    return records
 
 
-def _parse(text: str, path: Path, line: int) -> Record:
+def _share(earlier: Record, later: Record) -> None:
+    old, new = earlier.__dict__, later.__dict__
+    for name in ("params", "labels", "samples", "intervals", "artifacts", "provenance"):
+        if new[name] == old[name]:
+            new[name] = old[name]
+    for name, value in new["provenance"].items() if new["provenance"] is not old["provenance"] else ():
+        if old["provenance"].get(name) == value:
+            new["provenance"][name] = old["provenance"].get(name)
+    if later.model_fields_set == earlier.model_fields_set:
+        object.__setattr__(later, "__pydantic_fields_set__", earlier.model_fields_set)
+
+
+def _parse(text: bytes, path: Path, line: int) -> Record:
     # The quick way first. The slow one below says what is wrong.
     with suppress(ValueError):
         record = Record.model_validate_json(text)

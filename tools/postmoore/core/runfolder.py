@@ -131,7 +131,7 @@ def read_run(folder: Path) -> Run:
         info = RunInfo.model_validate(fields)
     except ValidationError as error:
         raise InputError("is damaged", file=path, fix="Run the study again: that rebuilds it.") from error
-    records = read_records(folder)
+    records = read_records(folder, share_equal_parts=True)
     if len(records) < (info.record_count or 0):
         cause = f"has only {len(records):,} of the run's {info.record_count:,} records"
         raise InputError(cause, file=folder / "records.jsonl", fix="Run the study again: that rebuilds it.")

@@ -140,7 +140,7 @@ def is_currency(unit: str) -> bool:
 def scale_for(size: float, unit: str) -> tuple[float, str]:
     """The multiple of `unit` in which `size` reads best, and its name: (1e-6, "µs")."""
     if is_currency(unit):
-        return (1e6, f"M {unit}") if abs(size) >= 1e5 else (1.0, unit)
+        return (1e6, f"M {unit}") if abs(size) >= 1e6 else (1.0, unit)
     if unit not in _SPELLINGS or unit in ("", "×") or size == 0:
         return 1.0, unit
     if unit == "B":

@@ -13,6 +13,7 @@ Parts = list[Value | str]
 _MOST_NAMED = 6
 _SIGNS = {"met": "✓ met", "not met": "✕ not met", "not established": "? not established"}
 _VERDICTS = ["recommended", "admissible", "inadmissible", "incomplete"]
+_COLOURS = dict(zip(_VERDICTS, ["#0072b2", "#009e73", "#d55e00", "#888888"], strict=True))
 
 
 def _of_kind(run: Run, kind: str) -> list[Record]:
@@ -99,26 +100,21 @@ def _chart(offers: Sequence[Record], decision: Decision) -> Iterator[Chart]:
         return
     y, x, *third = (dict[str, Any](field=name, type="quantitative") for name in axes)
     is_priced = axes[1] == "lifetime_cost"
-    x["scale"] = y["scale"] = {"zero": is_priced, "padding": 0 if is_priced else 20}
-    series = "verdict" if is_priced else "pareto"
-    colour: dict[str, Any] = {"field": "verdict" if is_priced else "pareto_text", "type": "nominal"}
-    colour |= (
-        {"title": None, "sort": _VERDICTS} if is_priced else {"title": "On the Pareto front", "sort": ["yes", "no"]}
-    )
-    colour["legend"] = {"orient": "bottom", "columns": 2}
-    dots = {"color": colour, "detail": {"field": "offer"}} | ({"size": third[0]} if third else {})
-    named = "true" if len(placed) <= _MOST_NAMED else f"datum.{series}_text == 'yes'" if not is_priced else "false"
-    layers: list[dict[str, Any]] = [
-        {"mark": {"type": "point", "filled": True, "size": 130, "opacity": 1}, "encoding": {"x": x, "y": y} | dots},
-        {
-            "mark": {"type": "text", "dy": -13},
-            "transform": [{"filter": named}],
-            "encoding": {"x": x, "y": y, "text": {"field": "offer"}},
-        },
-    ]
+    x["scale"] = y["scale"] = {"zero": False, "padding": 28}
+    x["axis"] = y["axis"] = {"tickCount": 5}
+    series, colours = ("verdict", _COLOURS) if is_priced else ("pareto_text", {"yes": "#0072b2", "no": "#888888"})
+    present = [name for name in colours if not is_priced or any(offer.get("verdict") == name for offer in placed)]
+    colour = {"field": series, "type": "nominal", "title": None if is_priced else "On the Pareto front"}
+    styled = {"scale": {"domain": present, "range": [colours[name] for name in present]}}
+    dots = {"color": colour | styled | {"legend": {"orient": "bottom", "columns": 2}}, "detail": {"field": "offer"}}
+    dots |= {"size": third[0] | {"legend": {"orient": "bottom", "tickCount": 3}}} if third else {}
+    point = {"type": "point", "filled": True, "opacity": 0.85} | ({} if third else {"size": 130})
+    layers: list[dict[str, Any]] = [{"mark": point, "encoding": {"x": x, "y": y} | dots}]
+    if is_priced and len(placed) <= _MOST_NAMED:  # a design's name is too long to stand in the picture
+        layers.append({"mark": {"type": "text", "dy": -13}, "encoding": {"x": x, "y": y, "text": {"field": "offer"}}})
     title = "Capacity against lifetime cost" if is_priced else "The Pareto front"
     limits = {"lifetime_cost": (decision.budget, "Budget")} if is_priced and decision.budget is not None else {}
-    yield Chart(title, {"layer": layers, "width": 290, "height": 170}, placed, limits=limits)
+    yield Chart(title, {"layer": layers, "width": 270, "height": 170}, placed, limits=limits)
 
 
 def details(run: Run) -> Iterator[Block]:
@@ -127,7 +123,7 @@ def details(run: Run) -> Iterator[Block]:
     if decision is None or not offers:
         return
     axes = [axis_metric(axis, decision) for axis in decision.pareto if axis.experiment != DECISION]
-    columns = ["rank", "offer", "verdict", "capacity_ratio", "lifetime_cost", "capacity_per_million", "power_w", *axes]
+    columns = ["offer", "rank", "verdict", "capacity_ratio", "lifetime_cost", "capacity_per_million", "power_w", *axes]
     columns += ["win_percent"] * any(offer.intervals for offer in offers) + ["pareto"] * bool(axes)
     yield Table.of("The ranking", offers, columns, _basis(run, decision))
     for offer in (offer for offer in offers[:_MOST_NAMED] if WARNING in offer.labels):
@@ -171,7 +167,7 @@ def _matrix(title: str, records: list[Record], offers: Sequence[Record], row: li
     note = (
         f"These are the first {len(names)} of {len(offers)}. The records have all." if len(names) < len(offers) else ""
     )
-    return Table(title, [*row, *names], rows, note, names_are_text=len(row))
+    return Table(title, [*(name.removesuffix("_percent") for name in row), *names], rows, note, names_are_text=len(row))
 
 
 def _requirements(run: Run, offers: Sequence[Record]) -> Iterator[Table]:

@@ -65,8 +65,8 @@ def report(
                 "holds the whole run, which is not for one vendor", file=folder, fix="Give -o a new folder."
             )
         files = {name: folder / FILE_NAMES[name] for name in (FILE_NAMES if "all" in formats else formats or ["html"])}
+    gc.disable()  # nearly all that is made stays to the end, so searching it for garbage only costs time
     with opened(paths, merge_into=folder, target=only) as run:
-        gc.disable()  # nearly all that is made stays to the end, so searching it for garbage only costs time
         exporter = Exporter(run, style)
         for name, path in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -30,7 +30,12 @@ def only(run: Run, target: str, folder: Path) -> Run:
     kept = {target, decision.baseline} if decision and keeps_decision else {target}
     kinds = (DECISION, ENTRIES, CHECKS) if keeps_decision else ()
     records = [r for r in run.records if r.target in kept and (r.kind in kinds or r.kind not in DECISION_KINDS)]
-    records = [record for record in records if not _reads_other_records(record)]
+    ratios = {
+        each.name or statement_of(each, run.info) for each in run.info.requirements if _is_against_others(each, kept)
+    }
+    records = [
+        r for r in records if not _reads_other_records(r) and not (r.kind == CHECKS and r.get("requirement") in ratios)
+    ]
     hide = _hider(names, kept)
     records = [Record.model_validate(hide(_stripped(record))) for record in records]
     info = _info_for(run, records, kept, bool(keeps_decision))
@@ -42,6 +47,13 @@ def only(run: Run, target: str, folder: Path) -> Run:
     (folder / "points").mkdir(parents=True, exist_ok=True)
     write_run(debrief)
     return debrief
+
+
+def _is_against_others(requirement: Requirement, kept: set[str]) -> bool:
+    """A ratio to a rival is a figure of that rival's. Another experiment may hold anyone's."""
+    against = requirement.against
+    is_elsewhere = against.get("experiment", [requirement.experiment]) != [requirement.experiment]
+    return not kept.issuperset(against["target"]) if "target" in against else is_elsewhere
 
 
 def _reads_other_records(record: Record) -> bool:
@@ -78,6 +90,8 @@ def _stripped(record: Record) -> dict[str, Any]:
     for part in ("metrics", "intervals", "labels"):
         dropped = _RELATIVE if record.kind == DECISION else _SHARED_TEXT if part == "labels" else ()
         fields[part] = {name: value for name, value in fields[part].items() if name not in dropped}
+    if record.kind == CHECKS:  # which rows its rivals have
+        fields["labels"]["calculation"] = re.sub(r"It has no figure.*", "It lacks a row.", record.get("calculation"))
     fields["params"].pop("target_columns", None)
     fields["provenance"] = {key: value for key, value in record.provenance.items() if key not in ("inputs", "command")}
     return fields
@@ -110,16 +124,14 @@ def _info_for(run: Run, records: list[Record], kept: set[str], keeps_decision: b
 def _keep_requirements(run: Run, debrief: Run, target: str) -> None:
     """One that would come out otherwise without the rivals' rows is stated with the verdict that it had."""
     for requirement in run.info.requirements:
-        if (verdict := judge_each(requirement, run).get(target)) is None:
+        if _is_against_others(requirement, {target}) or not (verdict := judge_each(requirement, run).get(target)):
             continue
-        where = requirement.where | {"target": [target]}
-        against = {name: [_ANOTHER] if name == "target" else values for name, values in requirement.against.items()}
-        narrowed = Requirement.model_validate(requirement.model_dump() | {"where": where, "against": against})
+        narrowed = requirement.model_copy(update={"where": requirement.where | {"target": [target]}})
         described = debrief.info.experiments.get(requirement.experiment)
-        can_judge = described and requirement.metric in described.metrics and "target" not in against
+        can_judge = described and requirement.metric in described.metrics
         if can_judge and judge_each(narrowed, debrief)[target].outcome == verdict.outcome:
             debrief.info.requirements.append(narrowed)
-        elif "target" not in against:  # a ratio to a rival is a figure of that rival's
+        else:
             debrief.info.warnings.append(f"Requirement {verdict.outcome}: {statement_of(narrowed, run.info)}.")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from postmoore.core.judging.rows import Row, key_of, varying_params
+from postmoore.core.judging.rows import Row, varying_params
 from postmoore.core.records import NODE
 from postmoore.core.runfolder import Run
 
@@ -24,6 +24,7 @@ class Coverage:
     def __init__(self, rows: Sequence[Row], metric: str, ignored: Collection[str] = ()) -> None:
         self._metric, self._ignored = metric, {NODE, *ignored}
         self._rows: dict[tuple[str, str], list[Row]] = {}
+        self._varying: dict[tuple[str, str] | None, list[str]] = {}
         for row in rows:
             self._rows.setdefault((row.first.experiment, row.first.target), []).append(row)
 
@@ -33,19 +34,25 @@ class Coverage:
         mine, lacking = self._rows.get(place, []), dict[object, Row]()
         for (its_experiment, _), theirs in ((p, rows) for p, rows in self._rows.items() if p != place):
             names = self._question(mine, theirs, its_experiment == experiment)
-            answered = {_part(row, names) for row in mine if row.jobs(self._metric)}
+            answered = {row.key_over(names, self._ignored) for row in mine if row.jobs(self._metric)}
             for row in theirs:
-                if row.jobs(self._metric) and _part(row, names) not in answered:
-                    lacking.setdefault(_part(row, names), row)
+                if row.jobs(self._metric) and (key := row.key_over(names, self._ignored)) not in answered:
+                    lacking.setdefault(key, row)
         return list(lacking.values())
 
-    def _question(self, mine: list[Row], theirs: list[Row], is_same_experiment: bool) -> set[str]:
+    def _question(self, mine: list[Row], theirs: list[Row], is_same_experiment: bool) -> set[str] | None:
         """The parameters that say what was asked. Others, such as each vendor's file, say only where it stands."""
         match = (mine or theirs)[0].info.match
         if match is None or theirs[0].info.match is None:
-            return {name for row in (*mine, *theirs) for name in row.params} - self._ignored
-        swept = [*varying_params(mine), *varying_params(theirs)] if is_same_experiment else []
-        return {*match, *theirs[0].info.match, *(name for name in swept if name not in _PROVENANCE)} - self._ignored
+            return None  # all of them
+        swept = [*self._swept(mine), *self._swept(theirs)] if is_same_experiment else []
+        return {*match, *theirs[0].info.match, *(name for name in swept if name not in _PROVENANCE)}
+
+    def _swept(self, rows: list[Row]) -> list[str]:
+        place = (rows[0].first.experiment, rows[0].first.target) if rows else None
+        if place not in self._varying:
+            self._varying[place] = varying_params(rows)
+        return self._varying[place]
 
     def describe(self, lacking: Sequence[Row]) -> str:
         """Such as `no figure for application WRF`."""
@@ -60,7 +67,3 @@ class Coverage:
 
 # Where an imported figure stands, which differs from vendor to vendor.
 _PROVENANCE = ("file", "sheet", "run")
-
-
-def _part(row: Row, names: Collection[str]) -> tuple[object, ...]:
-    return key_of({name: value for name, value in row.params.items() if name in names})

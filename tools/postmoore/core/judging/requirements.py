@@ -10,7 +10,7 @@ from postmoore.core.choice import DECISION
 from postmoore.core.judging.coverage import Coverage, targets_of
 from postmoore.core.judging.estimates import Estimate, difference, estimate
 from postmoore.core.judging.rows import Partners, Row, rows_of, varying_params
-from postmoore.core.output import show, unit_for
+from postmoore.core.output import in_words, show, unit_for
 from postmoore.core.records import NODE, PART, PREDICTIONS, WARNING, WHOLE, Record
 from postmoore.core.runfolder import ExperimentInfo, Requirement, Run, RunInfo
 from postmoore.core.statistics import quantile_interval
@@ -45,7 +45,7 @@ class _Unknown(Exception):
 
 def _conditions_text(conditions: Mapping[str, list[Any]], info: ExperimentInfo) -> str:
     return ", ".join(
-        f"{name} {' or '.join(show(value, unit_for(name, info), 10) for value in values)}"
+        f"{in_words(name)} {' or '.join(show(value, unit_for(name, info), 10) for value in values)}"
         for name, values in conditions.items()
     )
 

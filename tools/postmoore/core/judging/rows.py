@@ -1,11 +1,11 @@
 """A row is one question put to one target, with all the jobs that answered it. Rows are matched by `params`."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from postmoore.core.output import show_setting, unit_for
+from postmoore.core.output import in_words, show_setting, unit_for
 from postmoore.core.records import NODE, Metric, Record
 from postmoore.core.runfolder import ExperimentInfo, RunInfo
 
@@ -14,14 +14,24 @@ from postmoore.core.runfolder import ExperimentInfo, RunInfo
 class Row:
     params: dict[str, Any]
     info: ExperimentInfo
+    key: tuple[Any, ...]  # of the parameters
     records: list[Record] = field(default_factory=list)  # repeats and nodes, whatever their status
+    _jobs: dict[str, list[Record]] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def first(self) -> Record:
         return self.records[0]
 
     def jobs(self, metric: str) -> list[Record]:
-        return [record for record in self.records if record.status == "ok" and metric in record.metrics]
+        if metric not in self._jobs:
+            self._jobs[metric] = [each for each in self.records if each.status == "ok" and metric in each.metrics]
+        return self._jobs[metric]
+
+    def key_over(self, names: Collection[str] | None, ignored: Collection[str] = ()) -> tuple[Any, ...]:
+        """Of those parameters, or of all."""
+        if names is None and not any(name in self.params for name in ignored):
+            return self.key
+        return tuple(item for item in self.key if (names is None or item[0] in names) and item[0] not in ignored)
 
     def metric_against(self, other: "Row", name: str) -> Metric:
         """A stated figure is exact, but its difference from a timing is not."""
@@ -29,10 +39,12 @@ class Row:
 
     def describe(self, names: Iterable[str]) -> str:
         values = self.params | {"target": self.first.target}
-        return ", ".join(f"{n} {show_setting(values[n], unit_for(n, self.info))}" for n in names if n in values)
+        return ", ".join(
+            f"{in_words(n)} {show_setting(values[n], unit_for(n, self.info))}" for n in names if n in values
+        )
 
 
-def key_of(params: Mapping[str, Any]) -> tuple[Any, ...]:
+def _key_of(params: Mapping[str, Any]) -> tuple[Any, ...]:
     # As keys, 8 and 8.0 are the same, which they would not be as text.
     return tuple(
         sorted((k, json.dumps(v, sort_keys=True) if isinstance(v, list | dict) else v) for k, v in params.items())
@@ -41,20 +53,24 @@ def key_of(params: Mapping[str, Any]) -> tuple[Any, ...]:
 
 def rows_of(records: Iterable[Record], info: RunInfo, pool_nodes: bool = True) -> list[Row]:
     rows: dict[tuple[Any, ...], Row] = {}
+    params: dict[str, Any] = {}
+    key: tuple[Any, ...] = ()
     for record in records:
-        params = record.params
-        if pool_nodes and NODE in params:
-            params = {name: value for name, value in params.items() if name != NODE}
-        key = (record.experiment, record.target, record.origin, key_of(params))
-        if key not in rows:
-            rows[key] = Row(params, info.experiments[record.experiment])
-        rows[key].records.append(record)
+        if record.params is not params:  # repeats may share theirs
+            params = record.params
+            if pool_nodes and NODE in params:
+                params = {name: value for name, value in params.items() if name != NODE}
+            key = _key_of(params)
+        place = (record.experiment, record.target, record.origin, key)
+        if (row := rows.get(place)) is None:
+            row = rows[place] = Row(params, info.experiments[record.experiment], key)
+        row.records.append(record)
     return list(rows.values())
 
 
 def varying_params(rows: Sequence[Row]) -> list[str]:
-    names = dict.fromkeys(name for row in rows for name in row.params)
-    return [name for name in names if any(row.params.get(name) != rows[0].params.get(name) for row in rows)]
+    differing = {name for row in rows for name, _ in set(row.key).symmetric_difference(rows[0].key)}
+    return [name for name in dict.fromkeys(name for row in rows for name in row.params) if name in differing]
 
 
 def family_of(info: ExperimentInfo) -> str:
@@ -70,7 +86,7 @@ class Partners:
         self._exact: dict[tuple[Any, ...], list[Row]] = {}
         for row in rows:
             self._by_question.setdefault(self._question(row), []).append(row)
-            self._exact.setdefault((row.info.kind, key_of(self._all(row))), []).append(row)
+            self._exact.setdefault((row.info.kind, row.key_over(None, self._ignored)), []).append(row)
 
     def _all(self, row: Row) -> dict[str, Any]:
         return {name: value for name, value in row.params.items() if name not in self._ignored}
@@ -80,13 +96,15 @@ class Partners:
         return {name: value for name, value in self._all(row).items() if names is None or name in names}
 
     def _question(self, row: Row) -> tuple[Any, ...]:
-        return family_of(row.info), key_of(self._matched(row))
+        return family_of(row.info), row.key_over(row.info.match, self._ignored)
 
     def find(self, row: Row) -> Row | str:
         """The partner, or the reason why the row is not comparable."""
+        found = self._exact.get((row.info.kind, row.key_over(None, self._ignored)))
+        found = [other for other in found or self._by_question.get(self._question(row), []) if other is not row]
+        if len(found) == 1:
+            return found[0]
         asked = self._all(row)
-        found = self._exact.get((row.info.kind, key_of(asked))) or self._by_question.get(self._question(row), [])
-        found = [other for other in found if other is not row]
         for is_closer in (
             lambda other: other.first.experiment == row.first.experiment,
             lambda other: all(other.params.get(name, value) == value for name, value in asked.items()),

@@ -3,10 +3,11 @@
 import statistics
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 from postmoore.core.judging.coverage import Coverage, targets_of
 from postmoore.core.judging.estimates import Difference, difference, judged_together
-from postmoore.core.judging.rows import Partners, Row, rows_of
+from postmoore.core.judging.rows import Partners, Row, family_of, rows_of
 from postmoore.core.runfolder import Run
 
 
@@ -29,11 +30,11 @@ class Comparison:
     pairs: list[Pair]
     absence: str = ""  # the figures that it or the baseline lacks, and another target has
 
-    @property
+    @cached_property
     def gains(self) -> list[float]:
         return [pair.difference.gain for pair in self.pairs if pair.difference and pair.difference.gain]
 
-    @property
+    @cached_property
     def why_no_gain(self) -> str:
         """A mean over some of the rows would reward whoever leaves out the others."""
         if self.absence:
@@ -47,7 +48,7 @@ class Comparison:
                 return "a figure of zero or less has no ratio"
         return ""
 
-    @property
+    @cached_property
     def mean_gain(self) -> float | None:
         return statistics.geometric_mean(self.gains) if self.gains and not self.why_no_gain else None
 
@@ -81,9 +82,10 @@ def _compare(
         return f"{target} has {coverage.describe(lacking)}" if lacking else ""
 
     of_baseline, comparisons = absence(baseline), []
+    is_on_baseline = baseline in targets or any(family_of(row.info) == family_of(rows[0].info) for row in references)
     for target in sorted(targets, key=lambda name: name != baseline):
         usable = [row for row in rows if row.first.target == target and row.jobs(metric)]
-        if target == baseline:
+        if target == baseline or not is_on_baseline:
             comparisons.append(Comparison(experiment, metric, target, None, list(map(Pair, usable)), of_baseline))
         else:
             pairs = [_pair(row, partners, metric) for row in usable]

@@ -18,7 +18,7 @@ from postmoore.report.compose.sentences import grid_of, in_readers_words, paragr
 # These keep the page of a very large run small and quick. Whatever they leave out, the page says.
 _MOST_MARKS = 3000
 _MOST_CELLS = 60_000
-_MOST_SVG_BYTES = 6_000_000
+_MOST_SVG_BYTES = 3_000_000
 _MOST_BLOCKS = 300
 _MOST_LIMITS = 3  # warnings that stand unfolded
 
@@ -77,7 +77,9 @@ def items_of(
             items += [grid_of(block, info, run.info, most)] if block.rows else []
         elif style and svg_left > 0:
             items.append(item := _figure(block, info, f"{anchor}-{number}", style))
-            svg_left -= len(item.svg) if isinstance(item, Figure) else 0
+            if isinstance(item, Figure):
+                svg_left -= len(item.svg)
+                cells_left -= len(item.values.rows) * len(item.values.headings) if item.values else 0
         elif style:
             left_out += 1
     if left_out := left_out + len(blocks) - len(kept):

@@ -7,6 +7,7 @@ from postmoore.core import registry
 from postmoore.core.blocks import Answer, Cell, Finding, Table, Value
 from postmoore.core.output import heading, show, show_field
 from postmoore.core.runfolder import ExperimentInfo, Run, RunInfo
+from postmoore.core.units import is_currency
 from postmoore.report.compose.document import Grid, Paragraph, Text, marked_with_origins, with_origins
 
 _STYLES = {"✓": "good", "✕": "bad", "?": "unsure", "recommended": "good", "inadmissible": "bad", "incomplete": "unsure"}
@@ -28,7 +29,7 @@ def rounded(value: float, unit: str) -> str:
     if unit == "×":
         # Enough digits to tell it from 1.
         return f"{show(float(value), '', 3 if 0.9 < value < 1.1 or value >= 100 else 2)} times"
-    return show(value, unit, 3)
+    return show(float(f"{value:.3g}") if is_currency(unit) else value, unit, 3)
 
 
 def text_of(cell: Cell, run: RunInfo, is_rounded: bool = False) -> Text:
@@ -68,13 +69,13 @@ def _without_unit(start: Text, end: Text) -> Text:
 
 
 def with_one_origin(texts: Sequence[Text]) -> list[Text]:
-    """Where all numbers have the same origin, it is said once, at the end of the last sentence that has one."""
+    """Where all numbers have the same origin, it is said once, at the end of the first sentence that has one."""
     origins = {tuple(text.origins) for text in texts if text.origins}
     if len(origins) != 1 or len(origin := origins.pop()) > 1:
         return marked_with_origins(texts)
     mark = Text(f" ({origin[0]})", style="origin")
-    last = max(number for number, text in enumerate(texts) if text.origins)
-    for number, text in enumerate(texts[last + 1 :], last + 1):
+    first = min(number for number, text in enumerate(texts) if text.origins)
+    for number, text in enumerate(texts[first + 1 :], first + 1):
         if not text.records and not text.style and (end := re.search(r"\.(?= |$)", text.text)):
             before, after = Text(text.text[: end.start()]), Text(text.text[end.start() :])
             return [*texts[:number], before, mark, after, *texts[number + 1 :]]

@@ -28,7 +28,7 @@ _TEMPLATES.tests |= {"grid": lambda item: isinstance(item, Grid), "paragraph": l
 _SCRIPTS = ("units", "tables", "charts", "records", "what_if")
 _MOST_LINKED = 20  # records behind one number
 _LOG_TAIL = 4000
-_MOST_EMBEDDED_BYTES = 12_000_000  # before compression
+_MOST_EMBEDDED_BYTES = 8_000_000  # before compression
 
 
 def template_text(name: str) -> str:

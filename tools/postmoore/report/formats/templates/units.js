@@ -28,7 +28,7 @@ function quantitiesIn(text) {
 function format(value, unit = "") {
   const number = (scaled) => Number(scaled.toPrecision(Math.abs(scaled) >= 1e4 ? 15 : 4)).toLocaleString("en", { maximumFractionDigits: Math.abs(scaled) >= 1e4 ? 0 : 15 });
   if (/^([A-Z]{3}|¤)$/.test(unit)) {
-    return (Math.abs(value) >= 1e5 ? `${number(value / 1e6)} M ${unit}` : `${number(value)} ${unit}`).replace(" ¤", "");
+    return (Math.abs(value) >= 1e6 ? `${number(value / 1e6)} M ${unit}` : `${number(value)} ${unit}`).replace(" ¤", "");
   }
   if (!/^(B\/s|FLOP\/s|Hz|B|s|W|J)$/.test(unit) || value === 0) return number(value) + (/^[×%]?$/.test(unit) ? "" : " ") + unit;
   const steps = Object.entries(unit === "B" ? BINARY : SI).filter(([, f]) => (unit === "s" ? f <= 1 : f >= 1 || /^[WJ]$/.test(unit)));

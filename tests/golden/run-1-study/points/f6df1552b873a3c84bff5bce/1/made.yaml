@@ -1,0 +1,1 @@
+storage: {capacity: 9}
