@@ -1,3 +1,4 @@
+from . import app as app
 from . import codecs as codecs
 from . import collectives as collectives
 from . import compress as compress

@@ -1,11 +1,13 @@
 """Which launcher starts a host's ranks, and which MPI library they load."""
 
+import mmap
 import os
 import re
 import shutil
 import sys
 import sysconfig
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -34,6 +36,19 @@ def family_of(launcher: Path) -> Family | None:
     if real.name in ("orterun", "prterun", "mpirun") and real.with_name("ompi_info").exists():
         return "Open MPI"
     return "MPICH" if real.name.startswith("mpi") and real.with_name("hydra_pmi_proxy").exists() else None
+
+
+def linked_mpi(binary: Path) -> Family | None:
+    with (
+        suppress(OSError, ValueError),
+        binary.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data,
+    ):
+        linked = [
+            family for family, names in LIBRARIES.items() if any(data.find(b"\0%s\0" % n.encode()) > 0 for n in names)
+        ]
+        return linked[0] if len(linked) == 1 else None
+    return None
 
 
 def find_launcher(host: Host, family: Family | None = None) -> Path:

@@ -3,6 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
+mod app;
 mod codecs;
 mod collectives;
 mod compress;
@@ -18,6 +19,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    add_engine(module, "app", app::register)?;
     add_engine(module, "collectives", collectives::register)?;
     add_engine(module, "codecs", codecs::register)?;
     add_engine(module, "compress", compress::register)?;

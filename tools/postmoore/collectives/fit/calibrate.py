@@ -8,6 +8,7 @@ from scipy.optimize import least_squares
 from postmoore.collectives.fit.observations import Observation
 from postmoore.models.fabric.facet import PARAMETERS, Fabric
 from postmoore.models.fabric.latency import Clock, Floats
+from postmoore.models.fabric.planning import STREAMING
 
 # A slight pull towards the target's own values settles what the points leave open.
 _PULL = 0.01
@@ -25,6 +26,8 @@ def calibrate(points: Sequence[Observation], start: Fabric, keep: Collection[str
     sizes = sorted({point.params["message_bytes"] for point in points if point.plan.steps} - {0})
     limits = [] if "eager_limit" in keep else [s for s in sizes[1:-_FEWEST_LONG_SIZES] if s <= _LARGEST_EAGER_LIMIT]
     trials = []
+    if streamed := [point.seconds for point in points if point.plan.algorithm == STREAMING]:
+        start = start.model_copy(update={"streaming_latency": start.streaming_latency or min(streamed) / 2})
     for limit in dict.fromkeys([start.eager_limit, *limits]):
         has_ramp = "ramp_size" not in keep and sum(size > limit for size in sizes) >= _FEWEST_SIZES_FOR_RAMP
         changes = {"eager_limit": limit, "ramp_size": start.ramp_size or has_ramp * _FIRST_RAMP}

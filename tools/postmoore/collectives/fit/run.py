@@ -88,6 +88,9 @@ def _unfitted(start: Fabric, data: Data, keep: tuple[str, ...]) -> Fabric:
         for name in free_parameters(clock, start.model_copy(update={"eager_limit": limit}), keep)
     }
     names = (names & set(start.calibration.fitted)) | _limit(data, keep)
+    if "streaming_bandwidth" in names:  # its default would switch streaming off
+        names.remove("streaming_bandwidth")
+        start = start.model_copy(update={"streaming_bandwidth": Fabric.model_fields["stream_bandwidth"].default})
     return start.model_copy(update={name: Fabric.model_fields[name].default for name in names} | {"calibration": None})
 
 

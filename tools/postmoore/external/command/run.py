@@ -1,13 +1,11 @@
 """Builds and runs a program of the user's in a folder of its own, and checks what it gives."""
 
-import mmap
 import os
 import re
 import shlex
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +14,7 @@ from postmoore.core.errors import InputError, RunError
 from postmoore.core.files import MAX_DIGEST_BYTES, sha256_of
 from postmoore.core.hostlist import compress_hosts
 from postmoore.core.launch import Resources, describe_exit
-from postmoore.core.mpi import LIBRARIES, Family, family_of, find_launcher, launching_host
+from postmoore.core.mpi import family_of, find_launcher, launching_host, linked_mpi
 from postmoore.core.records import WARNING, Label, Metric, Result
 from postmoore.core.targets import Target
 from postmoore.core.text import MAX_TEXT_BYTES
@@ -108,7 +106,7 @@ class _Program:
         if binary and os.access(binary, os.R_OK):
             self.context.versions[binary.name] = f"sha256:{sha256_of(binary)[:16]}"
         if self.params.uses_launcher:
-            family = _linked_mpi(binary) if binary else None
+            family = linked_mpi(binary) if binary else None
             launcher = find_launcher(host.model_copy(update={"image": None}), family)
             if family and family_of(launcher) not in (None, family):
                 raise RunError(f"{self.words[0]} is built with {family}, and the launcher {launcher} is not")
@@ -181,16 +179,3 @@ def _text_of(file: Path) -> str:
     if file.stat().st_size > MAX_TEXT_BYTES:
         raise RunError(f"{file.name} is larger than the limit of {format_quantity(MAX_TEXT_BYTES, 'B')}")
     return readings.plain(file.read_bytes().decode(errors="replace"))
-
-
-def _linked_mpi(binary: Path) -> Family | None:
-    with (
-        suppress(OSError, ValueError),
-        binary.open("rb") as file,
-        mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data,
-    ):
-        linked = [
-            family for family, names in LIBRARIES.items() if any(data.find(b"\0%s\0" % n.encode()) > 0 for n in names)
-        ]
-        return linked[0] if len(linked) == 1 else None
-    return None

@@ -33,6 +33,8 @@ PARAMETERS = {
     "offload_bandwidth": "B/s",
     "aggregation_bandwidth": "B/s",
     "shared_bandwidth": "B/s",
+    "streaming_latency": "s",
+    "streaming_bandwidth": "B/s",
 }
 
 
@@ -179,6 +181,20 @@ class Fabric(Model):
     """The rate at which a switch gives results, for all communicators together."""
     message_rate: Annotated[Hertz, Field(gt=0)] = 195e6
     """Of a switch's port. It paces the copies of a result without multicast."""
+
+    streaming_bandwidth: Rate | None = None
+    """The rate at which newer switches reduce a long vector, as a stream. Without it, they cannot."""
+    streaming_latency: Delay | None = None
+    """Of a streamed reduction. Without it, `offload_latency`."""
+    streaming_from: Annotated[Bytes, Field(ge=1)] | None = None
+    """The shortest vector that is streamed. Without it, 16 KiB."""
+
+    device_copy_latency: Delay | None = None
+    """Of a copy between a device and its host. Without it, `app replay` assumes 5 µs."""
+    device_copy_bandwidth: Rate | None = None
+    """Of that copy. Without it, `app replay` assumes 12 GB/s."""
+    pinning_latency: Delay | None = None
+    """Of pinning a device's buffer to send it directly. Without it, `app replay` assumes 10 µs."""
 
     noise_rate: Annotated[Hertz, Field(ge=0, le=1e7)] = 0.0
     """Detours a second on a core."""

@@ -20,13 +20,13 @@ class Clock:
         self._sizes = np.array([plan.call.message_bytes for plan in plans], float)
         self._owner = np.repeat(np.arange(len(plans)), [len(plan.steps) for plan in plans])
         self._steps = np.array([step for plan in plans for step in plan.steps], float).reshape(-1, len(Step._fields)).T
-        self._offloaded = np.array([plan.aggregation is not None for plan in plans])
+        self._offloaded = np.array([plan.aggregation is not None for plan in plans], bool)
         trees = [plan.aggregation for plan in plans if plan.aggregation]
         self._trees = np.array(trees, float).reshape(-1, len(Aggregation._fields)).T
 
     def seconds(self, fabric: Fabric) -> Floats:
         total = self._rounds(fabric)
-        total[self._offloaded] += self._aggregation(fabric)
+        total[self._offloaded] += self.in_switches(fabric)
         return total
 
     def on_cores(self, fabric: Fabric) -> Floats:
@@ -35,7 +35,8 @@ class Clock:
 
     def sensitivity(self, fabric: Fabric) -> Floats:
         """How the logarithm of each time follows that of each of `PARAMETERS`."""
-        nudged = [fabric.model_copy(update={name: getattr(fabric, name) * np.exp(_NUDGE)}) for name in PARAMETERS]
+        values = {name: getattr(fabric, name) for name in PARAMETERS}
+        nudged = [fabric.model_copy(update={name: value and value * np.exp(_NUDGE)}) for name, value in values.items()]
         return np.log(np.column_stack([self.seconds(each) for each in nudged]) / self.seconds(fabric)[:, None]) / _NUDGE
 
     def _rounds(self, fabric: Fabric) -> Floats:
@@ -52,8 +53,21 @@ class Clock:
         each += combines * size / (fabric.reduce_bandwidth or np.inf)
         return np.bincount(self._owner, repeats * each, len(self._sizes)).astype(float)
 
-    def _aggregation(self, fabric: Fabric) -> Floats:
-        switches, fan_in, copies, osts, fragment, communicators = self._trees
+    def in_switches(self, fabric: Fabric) -> Floats:
+        """For each plan that is offloaded, from when the nodes' leaders send until they have the result."""
+        fragments = self._fragments(fabric)
+        if not fabric.streaming_bandwidth:
+            return fragments
+        switches, *_, communicators, streams = self._trees
+        size = self._sizes[self._offloaded]
+        # Each node sends its vector once while it takes in the result, however many nodes there are.
+        moving = (size + np.sqrt(size * fabric.ramp_size)) / fabric.streaming_bandwidth
+        moving = communicators * np.maximum(moving, size / (fabric.link_bandwidth or np.inf))
+        latency = (fabric.streaming_latency or fabric.offload_latency) + switches * fabric.hop_latency
+        return np.where(streams, latency + moving, fragments)
+
+    def _fragments(self, fabric: Fabric) -> Floats:
+        switches, fan_in, copies, osts, fragment, communicators, _ = self._trees
         size, cable = self._sizes[self._offloaded], fabric.link_bandwidth or np.inf
         first = np.minimum(size, fragment)
         per_byte = np.maximum(

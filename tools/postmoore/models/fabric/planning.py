@@ -15,6 +15,9 @@ from postmoore.models.fabric.schedules import Round
 _SHARP_TYPES = ("float32", "float64", "int32", "int64", "uint32", "uint64")
 _SHARP_OPS = ("sum", "min", "max", "minloc", "maxloc", "and", "or", "xor")
 
+STREAMING = "streaming aggregation"
+_STREAMING_FROM = 16 * 1024
+
 
 @dataclass(frozen=True, kw_only=True)
 class Call:
@@ -49,6 +52,7 @@ class Aggregation(NamedTuple):
     osts: int
     fragment: int
     communicators: int
+    streams: bool
 
 
 @dataclass(frozen=True)
@@ -128,6 +132,7 @@ class Planner:
             steps = [_step(each, job) for each in schedules.around([], up, is_broadcast)]
             self._trees[channels, is_broadcast] = steps, int(children.max()), copies
         steps, fan_in, copies = self._trees[channels, is_broadcast]
+        is_long = call.message_bytes >= (self.fabric.streaming_from or _STREAMING_FROM)
         aggregation = Aggregation(
             switches=2 * int(depth.max()) + 1,
             fan_in=fan_in,
@@ -135,8 +140,9 @@ class Planner:
             osts=self._osts(call),
             fragment=call.fragment or self.fabric.fragment,
             communicators=job.communicators,
+            streams=is_long and self.fabric.streaming_bandwidth is not None,
         )
-        return Plan(call, job, "sharp", "aggregation tree", steps, aggregation)
+        return Plan(call, job, "sharp", STREAMING if aggregation.streams else "aggregation tree", steps, aggregation)
 
 
 def _step(messages: Round, job: Allocation) -> Step:

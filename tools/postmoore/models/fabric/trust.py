@@ -20,12 +20,15 @@ _SAME_NODES = 0.02
 _COUNTS_FOR_SCALING = 3
 # A change to these shows in the call, or changes no quiet latency.
 _NOT_FITTED_WITH = {"calibration", *Fabric.PRICES, "noise_rate", "noise_duration", "sharp", "osts", "total_osts"}
+_NOT_FITTED_WITH |= {"device_copy_latency", "device_copy_bandwidth", "pinning_latency"}
+_STREAMING = {"streaming_bandwidth", "streaming_latency", "streaming_from"}
 _SETTINGS = ("ranks_per_node", "algorithm", "multicast", "channels", "fragment")
 _RANGES = ("message_bytes", "communicators", "osts")
 
 
 def fingerprint(fabric: Fabric) -> dict[str, str]:
-    values = fabric.model_dump(exclude=_NOT_FITTED_WITH) | {"file": fabric.file and digest_of(fabric.file)}
+    unused = set() if fabric.streaming_bandwidth else _STREAMING
+    values = fabric.model_dump(exclude=_NOT_FITTED_WITH | unused) | {"file": fabric.file and digest_of(fabric.file)}
     return {name: f"{v:.6g}" if isinstance(v, float) else str(v or "unset") for name, v in values.items()}
 
 
@@ -49,7 +52,7 @@ def coverage_of(plan: Plan) -> Coverage:
         nodes=job.nodes,
         ranks_per_node=-(-job.ranks // job.nodes),
         switches=tree.switches if tree else max(step.switches for step in plan.steps),
-        algorithm=None if tree else plan.algorithm,
+        algorithm=None if tree and not tree.streams else plan.algorithm,
         multicast=tree and (call.multicast or "on"),
         channels=tree and (call.channels or 1),
         fragment=tree and tree.fragment,
@@ -102,4 +105,4 @@ def _outside(asked: Coverage, seen: Coverage) -> list[str]:
             ends = " to ".join(dict.fromkeys(show(end, "B" if name == "message_bytes" else "") for end in span))
             misses.append(ends if name == "message_bytes" else f"{name} {ends}")
     differing = [name for name in _SETTINGS if getattr(asked, name) != getattr(seen, name)]
-    return misses + [f"{name} {getattr(seen, name)}".replace("_", " ") for name in differing]
+    return misses + [f"{name} {getattr(seen, name) or 'aggregation tree'}".replace("_", " ") for name in differing]

@@ -1,0 +1,125 @@
+"""Replays in the report."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from postmoore.app.replay.metrics import GAINS, SPLIT, TOLERANCES
+from postmoore.app.trace.sentences import warnings
+from postmoore.core.blocks import Answer, Block, Cell, Chart, Finding, Section, Table, Value, case_of, varying
+from postmoore.core.records import Record
+from postmoore.core.units import format_quantity, scale_for
+
+_VERDICTS = {"worth it": "is worth", "not worth it": "is not worth", "undecided": "may or may not be worth"}
+_STATES = {"field": "state", "type": "nominal", "title": None, "scale": {"domain": list(SPLIT.values())}}
+
+
+def section(results: Section) -> Iterator[Block]:
+    records, names = results.records, varying(results.records)
+    timed = sorted((record for record in records if "time_s" in record.metrics), key=lambda r: r.metrics["time_s"])
+    yield _answer(timed, names) if timed else _bounds(records[0])
+    if timed:
+        yield _split(timed, names)
+    yield from warnings(records)
+    if any(record.metrics.get("sharp_speedup", 1) != 1 or record.params["offload"] == "sharp" for record in timed):
+        yield Finding("These are predictions, and SHARP's effect is untested on hardware.", level="warning")
+    keys = list(dict.fromkeys(["target", *names, "ranks", "nodes", "offload"]))
+    columns = ["time_s", *SPLIT, "lower_bound_s", "upper_bound_s", "unseen_sizes_percent", "unreplayed_s"]
+    yield Table.of("Where the time goes", records, [*keys, *columns], "The three parts are means over the ranks.")
+    if gaining := [record for record in timed if "sharp_speedup" in record.metrics]:
+        note = "Each speed-up is of one change alone. SHARP's is against the hosts, whichever the row used. The "
+        note += "latency is added to each trip between nodes."
+        yield Table.of("What would help", gaining, [*keys, *GAINS, *TOLERANCES, "direct_from_bytes"], note)
+    for record in [*timed[:1], *timed[1:][-1:]]:
+        if text := results.artifact(record, "timeline"):
+            yield from _details(record, case_of(record, names), json.loads(text))
+
+
+def _subject(record: Record, names: list[str]) -> str:
+    others = [name for name in names if name not in ("target", "trace", "ranks", "nodes", "offload")]
+    return f"{record.labels['trace_of']} with {record.params['ranks']:,} ranks on {case_of(record, others)}"
+
+
+def _answer(timed: list[Record], names: list[str]) -> Answer:
+    """Of the fastest replay, or where they are of several traces, of the one that SHARP helps most."""
+    is_mixed = len({(record.labels["trace_of"], record.params["ranks"]) for record in timed}) > 1
+    record = max(timed, key=lambda record: record.metrics.get("sharp_speedup", 0)) if is_mixed else timed[0]
+    subject = _subject(record, names) + (
+        ", the trace that it helps most" * (is_mixed and "sharp_speedup" in record.metrics)
+    )
+    if verdict := record.labels.get("sharp_verdict"):
+        low, high = record.interval("sharp_worth_percent")
+        return Answer(
+            f"SHARP {_VERDICTS[str(verdict)]} its price for {subject}: it adds ",
+            *(Value(record, "sharp_premium_percent"), " to the cost, and is predicted to get "),
+            *(Value(record, "sharp_worth_percent"), f" more work done ({low:.0f}% to {high:.0f}%)."),
+        )
+    if record.metrics.get("sharp_speedup", 1) > 1:
+        return Answer(
+            *(f"SHARP is predicted to speed up {subject} by ", Value(record, "sharp_speedup")),
+            *(", so it pays if it adds less than ", Value(record, "sharp_worth_percent"), " to the system's cost."),
+        )
+    start = _subject(record, names)
+    end = ", and SHARP would not shorten it." if "sharp_speedup" in record.metrics else "."
+    return Answer(f"{start[0].upper()}{start[1:]} is predicted to take ", Value(record, "time_s"), end)
+
+
+def _bounds(record: Record) -> Answer:
+    return Answer(
+        *(f"A profile gives only bounds: {_subject(record, [])} would take between ", Value(record, "lower_bound_s")),
+        *(" and ", Value(record, "upper_bound_s"), "."),
+    )
+
+
+def _split(records: list[Record], names: list[str]) -> Chart:
+    factor, unit = scale_for(records[-1].metrics["time_s"], "s")
+    rows = [
+        {"case": case_of(record, names), "state": state, "order": order, "part": record.metrics[metric] / factor}
+        for record in records
+        for order, (metric, state) in enumerate(SPLIT.items())
+    ]
+    encoding = {
+        "y": {"field": "case", "type": "nominal", "sort": None, "title": None},
+        "x": {"field": "part", "type": "quantitative", "title": f"Predicted run time ({unit})"},
+        "color": _STATES,
+        "order": {"field": "order", "type": "ordinal"},
+    }
+    return Chart("Run time, and where it goes", {"mark": "bar", "encoding": encoding}, records, rows)
+
+
+def _details(record: Record, name: str, details: dict[str, Any]) -> Iterator[Block]:
+    factor, unit = scale_for(details["time_s"], "s")
+    rows = []
+    for block in details["timeline"]:
+        first, last = block["ranks"]
+        for number, seconds in enumerate(block["seconds"]):
+            start, end = (min(edge * details["bin_s"], details["time_s"]) / factor for edge in (number, number + 1))
+            height = (last + 1 - first) / (sum(seconds) or 1) * 0.94
+            for place, state in enumerate(SPLIT.values()):
+                low, high = (first + height * sum(seconds[:upto]) for upto in (place, place + 1))
+                rows += [{"start": start, "end": end, "low": low, "high": high, "state": state}] * (high > low)
+    encoding = {
+        "x": {"field": "start", "type": "quantitative", "title": f"Time ({unit})", "scale": {"nice": False}},
+        "x2": {"field": "end"},
+        "y": {
+            "field": "low",
+            "type": "quantitative",
+            "title": "Rank",
+            "scale": {"nice": False},
+            "axis": {"format": "d"},
+        },
+        "y2": {"field": "high"},
+        "color": _STATES,
+    }
+    note = "Each band is a block of ranks, divided by the share of their time in each state."
+    yield Chart(f"Timeline: {name}", {"mark": "rect", "encoding": encoding}, [record], rows, note)
+    path = details["critical_path"]
+    parts: list[list[Cell]] = [
+        ["Computing", Value(record, "critical_compute_s")],
+        ["All transfer", Value(record, "critical_transfer_s")],
+    ]
+    parts += [[f"of which {call}", format_quantity(seconds, "s")] for call, seconds in path["seconds_by_call"].items()]
+    note = (
+        f"The chain of computation and {path['hops']:,} messages or collectives that ends on rank {path['last_rank']}."
+    )
+    yield Table(f"Critical path: {name}", ["Part", "Time"], parts, note, folded=True)

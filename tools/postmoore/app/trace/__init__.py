@@ -1,0 +1,1 @@
+"""Traces of MPI programs, and the files that they are read from."""
