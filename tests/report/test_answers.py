@@ -106,8 +106,8 @@ CASES = [
         [write("a", "sz3", 3), write("a", "zfp", 2), write("b", "sz3", 0.5)],
         "On a, sz3 makes writing up to 3 faster; on b, no sound setting makes writing faster.",
     ),
-    ("compress.estimate", [row({}, PLAN)], "The plan takes 100 to 20: it saves 80, against 30 without loss."),
-    ("compress.recommend", [row({}, PLAN)], "The plan takes 100 to 20: it saves 80, against 30 without loss."),
+    ("compress.estimate", [row({}, PLAN)], "The plan shrinks 100 to 20: it saves 80, against 30 without loss."),
+    ("compress.recommend", [row({}, PLAN)], "The plan shrinks 100 to 20: it saves 80, against 30 without loss."),
     ("compress.apply", [row({}, {"disk_bytes": 9, "written_bytes": 4})], "The copy takes 4 in place of 9."),
     (
         "compress.paper",

@@ -56,8 +56,8 @@ def bar_chart(title: str, records: Sequence[Record], metric: str, name: Callable
     values = [row[metric] for row in rows]
     # A bar starts at zero, so values that would vanish beside the largest are dots on a logarithmic axis.
     is_wide = 0 < 100 * min(values) < max(values)
-    along: dict[str, Any] = {"type": "quantitative", "stack": None, "axis": {"tickCount": 6}}
-    along |= {"scale": {"type": "log"}} if is_wide else {}
+    along: dict[str, Any] = {"type": "quantitative", "stack": None, "axis": {"tickCount": 4}}
+    along |= {"scale": {"type": "log"}, "axis": {"labelOverlap": True}} if is_wide else {}
     mark = {"type": "point", "filled": True, "size": 90, "opacity": 1} if is_wide else {"type": "bar"}
     bars: dict[str, Any] = {"x": {"field": metric} | along}
     if len({record.origin for record in shown}) > 1:
@@ -67,6 +67,7 @@ def bar_chart(title: str, records: Sequence[Record], metric: str, name: Callable
         ends = {"x": {"field": f"{metric}_low"} | along, "x2": {"field": f"{metric}_high"}}
         layers.append({"mark": "rule", "encoding": ends})
     down = {"field": of, "type": "nominal", "title": None, "sort": None, "axis": {"labelLimit": 380}}
-    spec = {"width": 440, "height": {"step": 22 if len(rows) < 13 else 16}, "encoding": {"y": down}, "layer": layers}
+    # Narrow enough for a phone, on which bars that were cut off would look equal.
+    spec = {"width": 230, "height": {"step": 22 if len(rows) < 13 else 16}, "encoding": {"y": down}, "layer": layers}
     note = f"The first {_MOST_BARS} of {len(records):,} are drawn." * (len(records) > _MOST_BARS)
     return Chart(title, spec, shown, rows, note)

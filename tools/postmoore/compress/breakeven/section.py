@@ -5,11 +5,13 @@ from collections.abc import Iterator
 
 from postmoore.compress.breakeven.model import Route
 from postmoore.compress.codecs.legend import AS_STATED, codec_channels, codec_marks, quality_words, speed_against_size
-from postmoore.core.blocks import Answer, Block, Chart, Finding, Section, Table, Value, grouped, varying
+from postmoore.core.answers import bar_chart, ranked
+from postmoore.core.blocks import Answer, Block, Chart, Finding, Section, Table, Value, case_of, grouped, varying
 from postmoore.core.output import show
 from postmoore.core.records import WARNING, Record
 
 _MOST_DRAWN = 8
+_MOST_LEADERS = 5
 _OF_THE_CODEC = ("codec", "quality", "measured_on")
 
 
@@ -18,6 +20,9 @@ def section(results: Section) -> Iterator[Block]:
     names = [name for name in varying(records) if name not in _OF_THE_CODEC]
     cases = grouped(records, names)[:_MOST_DRAWN]
     yield _answer(cases, names)
+    if leaders := [record for of_case in cases[:2] for record in _leaders(of_case)]:
+        title = "How much faster writing gets, with each codec at its best setting"
+        yield bar_chart(title, leaders, "write_speedup", lambda r: f"{case_of(r, names)}, {r.params['codec']}", "case")
     for of_case in cases:
         sound = [record for record in of_case if WARNING not in record.labels]
         paying = [record for record in sound if record.labels["write_pays"]]
@@ -54,7 +59,7 @@ def _answer(cases: list[list[Record]], names: list[str]) -> Answer:
     """Compressing against writing the data as they are, in the first two cases."""
     parts: list[Value | str] = []
     for of_case in cases[:2]:
-        where = of_case[0].target if set(names) <= {"target", "repeat"} else _case(of_case[0])
+        where = case_of(of_case[0], names)
         paying = [record for record in of_case if WARNING not in record.labels and record.labels["write_pays"]]
         parts.append(f"; on {where}, " if parts else f"On {where}, ")
         if best := max(paying, key=lambda record: record.metrics["write_speedup"], default=None):
@@ -63,6 +68,13 @@ def _answer(cases: list[list[Record]], names: list[str]) -> Answer:
         else:
             parts.append("no sound setting makes writing faster")
     return Answer(*parts, ".")
+
+
+def _leaders(records: list[Record]) -> list[Record]:
+    sound = ranked(
+        (record for record in records if WARNING not in record.labels), "write_speedup", ["id"], highest=True
+    )
+    return [of_codec[0] for of_codec in grouped(sound, ["codec"])][:_MOST_LEADERS]
 
 
 def _case(record: Record) -> str:

@@ -93,9 +93,11 @@ def _answer(records: list[Record]) -> Iterator[Block]:
     case = of_first[len(of_first) // 2]
     best, rival = case[0], next((record for record in case if family_of(record) != winner), None)
     score = f"gives the smallest output in {len(won)} of {len(contests)} cases, and " * (len(contests) > 1)
+    is_shared = len(grouped((r for r in records if r.get("variable") == best.get("variable")), ["file"])) > 1
+    verb = "in one case shrinks" if is_shared else "shrinks"
     quality = "without loss" if _quality(best) == "lossless" else f"at {_quality(best)}"
     yield Answer(
-        f"{best.params['codec'] if len(contests) < 2 else winner} {score}shrinks {best.params['variable']} ",
+        f"{winner if score else best.params['codec']} {score}{verb} {best.params['variable']} ",
         *(Value(best, factor), f" {quality}"),
         *(phrase(", against ", Value(rival, factor), f" for {rival.params['codec']}") if rival else []),
         ".",
@@ -129,7 +131,10 @@ def _verdicts(tested: list[Record]) -> Chart:
 
 
 def _name(record: Record) -> str:
-    return f"{record.params['variable']} ({PurePath(record.params['file']).name})"
+    file = PurePath(record.params["file"]).name
+    if file.startswith("from:"):  # another experiment's product, such as from:fields[seed=1]
+        file = file.removeprefix("from:").replace("[", ", ").removesuffix("]").replace("=", " ")
+    return f"{record.params['variable']} ({file})"
 
 
 def _warnings(records: list[Record]) -> Iterator[Finding]:

@@ -24,7 +24,7 @@ def savings(results: Section) -> Iterator[Block]:
     totals = totals_in(results)
     for best in ranked(totals, "saving_percent", ["id"], highest=True)[:1]:
         yield Answer(
-            f"The {'best ' * (len(totals) > 1)}plan{where_of(which_of(best, totals))} takes ",
+            f"The {'best ' * (len(totals) > 1)}plan{where_of(which_of(best, totals))} shrinks ",
             *(Value(best, "disk_bytes"), " to ", Value(best, "predicted_bytes"), ": it saves "),
             *(Value(best, "saving_percent"), ", against ", Value(best, "lossless_saving_percent"), " without loss."),
         )
@@ -63,5 +63,5 @@ def _sizes(total: Record) -> Chart:
         "x": {"field": "archive_bytes", "type": "quantitative"},
         "y": {"field": "stored", "type": "nominal", "title": None, "sort": None},
     }
-    spec = {"mark": {"type": "bar", "color": "#0072b2"}, "height": {"step": 26}, "encoding": encoding}
+    spec = {"mark": {"type": "bar", "color": "#0072b2"}, "width": 230, "height": {"step": 26}, "encoding": encoding}
     return Chart("The size of the archive", spec, [total], rows)

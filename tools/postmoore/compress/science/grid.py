@@ -43,7 +43,7 @@ def grid(
         "height": {"step": 20},
         "encoding": {
             "x": {"field": "column", "type": "ordinal", "sort": columns, "title": axis, "axis": heads},
-            "y": {"field": "row", "type": "nominal", "sort": None, "title": None, "axis": {"labelLimit": 560}},
+            "y": {"field": "row", "type": "nominal", "sort": None, "title": None, "axis": {"labelLimit": 800}},
         },
         "layer": [
             {

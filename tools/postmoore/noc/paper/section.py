@@ -62,7 +62,9 @@ def _answer(records: list[Record], names: list[str]) -> Iterator[Block]:
         "yOffset": {"field": "source", "type": "nominal"},
         "color": {"field": "source", "type": "nominal", "title": None},
     }
-    yield Chart("The link bandwidth that 75 µs needs", {"mark": "bar", "encoding": encoding}, claims, rows)
+    yield Chart(
+        "The link bandwidth that 75 µs needs", {"mark": "bar", "width": 230, "encoding": encoding}, claims, rows
+    )
 
 
 def _findings(by_source: dict[str, Record]) -> Iterator[Finding]:

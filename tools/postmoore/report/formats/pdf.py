@@ -64,7 +64,7 @@ def _texts(parts: Sequence[Text]) -> list[dict[str, Any]]:
 def _items(items: Sequence[Item], folder: Path) -> list[dict[str, Any]]:
     found: list[dict[str, Any]] = []
     for item in items:
-        if isinstance(item, Grid) and item.folded and len(item.rows) * len(item.headings) > _MOST_FOLDED_CELLS:
+        if isinstance(item, Grid) and item.folded and len(item.rows) * max(6, len(item.headings)) > _MOST_FOLDED_CELLS:
             item = Paragraph(
                 [Text(f"The table '{item.title}' ({len(item.rows):,} rows) is in report.html.", style="origin")]
             )

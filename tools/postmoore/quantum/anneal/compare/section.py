@@ -17,7 +17,9 @@ def section(results: Section) -> Iterator[Block]:
     )
     for title, metric in (("Answers", "cut_share"), ("Qubits", "qubits"), ("Instructions", "instruction_bytes")):
         if drawn := [record for record in records if metric in record.metrics]:
-            yield _bars(title, metric, drawn, list(dict.fromkeys(map(_series, records))))
+            yield _bars(
+                title, metric, drawn, list(dict.fromkeys(_series(r) for r in records if r.get("part") != "time"))
+            )
     yield _table("Size and answers", records, ("approach", "qubits", "instruction_bytes", "cut_share", "fault_free"))
     times = ("approach", "device_read_time_s", "device_programming_time_s", "classical_read_time_s")
     note = (
@@ -59,7 +61,7 @@ def _table(title: str, records: Sequence[Record], names: Sequence[str], note: st
 
 
 def _series(record: Record) -> str:
-    return f"{record.get('machine')}: {record.get('approach')}"
+    return f"{record.get('machine')}: {record.get('approach')} ({record.origin})"
 
 
 def _bars(title: str, metric: str, records: Sequence[Record], every_series: list[str]) -> Chart:
@@ -81,4 +83,4 @@ def _bars(title: str, metric: str, records: Sequence[Record], every_series: list
             "legend": legend,
         },
     }
-    return Chart(title, {"mark": "bar", "height": 230, "encoding": encoding}, records, rows)
+    return Chart(title, {"mark": "bar", "width": 230, "height": 230, "encoding": encoding}, records, rows)
