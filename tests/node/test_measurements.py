@@ -147,7 +147,10 @@ def test_every_part_reaches_the_report(tmp_path, browse):
     done = postmoore("run", "-o", "out", cwd=tmp_path)
     assert done.stderr.count("Requirement met") == 2 and "Warning" not in done.stderr
     assert {each["status"] for each in records_in(tmp_path / "out")} == {"ok"}
-    text = browse(tmp_path / "out/report.html").inner_text("body")
+    page = browse(tmp_path / "out/report.html")
+    page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
+    text = page.inner_text("body")
+    assert "could not be drawn" not in text
     for title in ("Roofline", "Latency against working set", "Masks on", "Checkpoint interval", "Each core"):
         assert title in text
 

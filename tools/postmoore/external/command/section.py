@@ -20,7 +20,6 @@ def section(results: Section) -> Iterator[Block]:
         yield _widest(series, Finding if number else Answer)
     for warned in grouped((record for record in records if WARNING in record.labels), ["target", WARNING]):
         yield Finding(f"On {warned[0].target}, {warned[0].labels[WARNING]}.", level="warning")
-    yield from figures.charts(records, [*printed, "wall_s"], sizes)
     if scaled:
         hidden = (
             ["ranks", "threads", "nodes"]
@@ -30,6 +29,7 @@ def section(results: Section) -> Iterator[Block]:
         for metric in scaling.METRICS:
             title = f"{scaled[0].get('scaling').capitalize()} scaling"
             yield line_chart(title, scaled, "cores", metric, ignored=[*hidden, *sizes])
+    yield from figures.charts(records, [*printed, "wall_s"], sizes)
     yield Table.of(
         "Results", records, ["target", *varying(records), *printed, *METERED, "speedup_in", *scaling.METRICS]
     )
