@@ -208,6 +208,7 @@ CASES = [
         [row({"pattern": "sin"}, {"original_bytes": 8})],
         "This compares nothing: it made 1 synthetic field (sin) of 8.",
     ),
+    ("node.save", [row({}, {"a": 1, "b": 2})], "This compares nothing: it saved 2 figures of t for models to use."),
     ("command", [row({}, {"wall_s": 3})], "The wall time is 3 on t."),
 ]
 

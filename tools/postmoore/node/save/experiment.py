@@ -3,6 +3,7 @@
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Export, Needs, Planning, Reporting
 from postmoore.core.models import InputRecords, Params
 from postmoore.core.records import observed
+from postmoore.node.save.section import section
 
 # Each metric, and the field of the target that it fills.
 FIELDS = {
@@ -47,7 +48,7 @@ EXPERIMENT = Experiment(
         prices=lambda params: True,
     ),
     comparing=Comparing(is_diagnostic=True),
-    reporting=Reporting(method=_METHOD),
+    reporting=Reporting(section=section, method=_METHOD),
     cli=CommandLine(
         argument="records",
         exports=(Export(("-o", "--output"), "target", "Write the target file."),),
