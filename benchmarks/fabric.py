@@ -3,40 +3,23 @@
 import statistics
 from pathlib import Path
 
+from collective_logs import FOLDER, LOGS, points_of
 from pairs import lacks_peer, print_figures, seconds
 
-from postmoore.collectives.fit.experiment import FitParams
-from postmoore.collectives.fit.observations import gather
 from postmoore.collectives.fit.run import fit
 from postmoore.collectives.import_.experiment import ImportParams
 from postmoore.collectives.import_.run import results_of
 from postmoore.collectives.model.experiment import ModelParams
 from postmoore.collectives.model.run import predict
 from postmoore.collectives.paper import tables as paper
-from postmoore.core.records import Record
 from postmoore.core.targets import TargetLibrary
 from postmoore.models.fabric.facet import Fabric
 
-FOLDER = Path(__file__).parent.parent.parent / "shared" / "data" / "collective-logs"
-# Every allreduce log there with at least four sizes, and what it leaves out. The OSU logs' ranks are assumed.
-LOGS = [
-    ("imb-2018-many-benchmarks.txt", {}, {}),
-    ("imb-2019-allreduce-1024ranks.out", {"nodes": 8}, {}),
-    ("osu-v5.8-allreduce-4runs-warnings.out", {"nodes": 256, "ranks": 24576}, {}),
-    ("osu-v7.4-allreduce.txt", {"ranks": 128}, {}),
-    ("nccl-old-columns.log", {"collective": "allreduce"}, {}),
-    ("nccl-new-columns-5-collectives.log", {}, {}),
-    ("nccl-sharp-granted.txt", {}, {"assume": "host"}),
-    ("nccl-sharp-off-then-on.out", {}, {"run": 1}),
-    ("nccl-sharp-requested-failed.out", {"collective": "allreduce"}, {}),
-]
 SHARP_128 = TargetLibrary(Path()).load("sharp-128").facet("fabric")
 
 
 def checks(results, fabric, **options):
-    head = {"id": "0", "point": "0", "kind": "collectives.import", "experiment": "e", "target": "t"}
-    records = [Record(**result.model_dump() | head | {"origin": "imported"}) for result in results]
-    _, fitted = fit(gather(records, FitParams(records=__file__, **options), fabric, "t"), fabric)
+    _, fitted = fit(points_of(results, fabric, **options), fabric)
     return {result.params["check"]: result.metrics for result in fitted if "check" in result.params}
 
 

@@ -104,8 +104,8 @@ def test_a_stored_calibration_keeps_its_meaning(tmp_path):
     assert result.metrics["latency_s"] == pytest.approx(2.363e-6, rel=1e-3)
     assert result.intervals["latency_s"] == pytest.approx((2.191e-6, 2.549e-6), rel=1e-3)
     assert result.labels["extrapolated"] is False
-    with pytest.raises(InputError, match="format version 2"):
-        LIBRARY.load(str(write(tmp_path / "later.yaml", GOLDEN.read_text().replace("version: 1", "version: 2"))))
+    with pytest.raises(InputError, match="format version 3"):
+        LIBRARY.load(str(write(tmp_path / "later.yaml", GOLDEN.read_text().replace("version: 1", "version: 3"))))
 
 
 def test_a_study_goes_from_a_log_to_verdicts_on_predictions(tmp_path):
@@ -150,3 +150,55 @@ def test_sharp_that_a_target_does_not_mention_is_said_to_be_assumed(tmp_path):
     assert assumed == [("silent", "sharp")]
     assert "SHARP was assumed on silent" in (tmp_path / "out" / "report.html").read_text()
     assert "sharp:" not in target_text(fitted(simulated(Fabric(), [4]), Fabric())[0], {})
+
+
+def with_a_jump():
+    """Three times as slow from 256 B to 2 KiB, which no parameter can give."""
+    records = simulated(Fabric(), [16], sizes="8B..8KiB")
+    for record in records:
+        record.metrics["latency_s"] *= 3 if 256 <= record.params["message_bytes"] <= 2048 else 1
+    return records
+
+
+def test_a_curve_that_the_formulas_miss_is_followed_for_its_own_job_alone(tmp_path):
+    records = with_a_jump()
+    fabric, checks = fitted([record for record in records if record.params["message_bytes"] != 512], Fabric())
+    assert checks["fit"]["worst_error_percent"] > 20
+    stored = LIBRARY.load(str(write(tmp_path / "t.yaml", target_text(fabric, {})))).facet("fabric")
+    golden = LIBRARY.load(str(GOLDEN.with_stem("fabric-calibration-2"))).facet("fabric")
+    observed = [record.metrics["latency_s"] for record in records]
+    for each in (stored, golden):
+        ratios = np.divide([r.metrics["latency_s"] for r in simulated(each, [16], sizes="8B..8KiB")], observed)
+        assert ratios[6] == pytest.approx(1, abs=0.05) and np.delete(ratios, 6) == pytest.approx(1, abs=1e-3)
+
+    def is_corrected(changed, nodes, size):
+        plain = changed.model_copy(update={"calibration": None})
+        return len({simulated(each, [nodes], sizes=size)[0].metrics["latency_s"] for each in (changed, plain)}) == 2
+
+    assert is_corrected(fabric, 16, 512) and not is_corrected(fabric, 32, 512) and not is_corrected(fabric, 16, 2**14)
+    assert not is_corrected(fabric.model_copy(update={"hop_latency": 2e-7}), 16, 512)
+
+
+def test_streaming_sends_each_byte_once_and_its_parameters_are_found_again():
+    real = Fabric(levels=2, streaming_bandwidth=2e10, streaming_latency=6e-6, link_bandwidth=2.5e10)
+    for nodes, switches in ((16, 1), (512, 3)):
+        short, long = simulated(real, [nodes], sizes="8KiB,1GB", offload="sharp")
+        assert (short.labels["algorithm_ran"], long.labels["algorithm_ran"]) == (
+            "aggregation tree",
+            "streaming aggregation",
+        )
+        assert long.metrics["latency_s"] == pytest.approx(6e-6 + switches * 1e-7 + 0.05, rel=1e-9)
+    records = simulated(real, [16], sizes="16KiB..16MiB", offload="sharp")
+    fabric, _ = fitted(records, Fabric(levels=2, streaming_bandwidth=1e9), ("hop_latency",))
+    assert (fabric.streaming_bandwidth, fabric.streaming_latency) == pytest.approx((2e10, 6e-6), rel=0.01)
+    assert fitted(records, fabric, ("hop_latency",))[0].streaming_bandwidth == pytest.approx(2e10, rel=0.01)
+
+
+def test_a_fit_that_saw_no_streaming_says_nothing_of_it():
+    fabric = (
+        LIBRARY.load("sharp-128")
+        .facet("fabric")
+        .model_copy(update={"streaming_bandwidth": 1e10, "streaming_from": 1024})
+    )
+    (record,) = simulated(fabric, [127], sizes="2KiB", offload="sharp")
+    assert record.labels["extrapolated"] and "aggregation tree" in record.labels["warning"]

@@ -1,9 +1,9 @@
 """Which launcher starts a host's ranks, and which MPI library they load."""
 
-import mmap
 import os
 import re
 import shutil
+import subprocess
 import sys
 import sysconfig
 from collections.abc import Mapping
@@ -39,14 +39,10 @@ def family_of(launcher: Path) -> Family | None:
 
 
 def linked_mpi(binary: Path) -> Family | None:
-    with (
-        suppress(OSError, ValueError),
-        binary.open("rb") as file,
-        mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data,
-    ):
-        linked = [
-            family for family, names in LIBRARIES.items() if any(data.find(b"\0%s\0" % n.encode()) > 0 for n in names)
-        ]
+    """The loader is asked, since a program may reach its MPI only through another library, as Fortran's do."""
+    with suppress(OSError):
+        loaded = subprocess.run(["ldd", binary], capture_output=True, text=True, errors="replace").stdout.split()
+        linked = [family for family, names in LIBRARIES.items() if set(names) & set(loaded)]
         return linked[0] if len(linked) == 1 else None
     return None
 

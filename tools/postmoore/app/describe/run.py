@@ -32,8 +32,9 @@ def _of_trace(summary: Summary, folder: Path) -> Iterator[Result]:
     trace, side = summary.trace, len(summary.matrix)
     firsts = [-(-block * trace.ranks // side) for block in range(side + 1)]
     blocks = [f"{first}" + f" to {end - 1}" * (end - first > 1) for first, end in pairwise(firsts)]
-    rows = [["from\\to", *blocks], *([name, *row] for name, row in zip(blocks, summary.matrix.tolist(), strict=True))]
-    (folder / _MATRIX).write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    rows = [["from\\to", *blocks]]
+    rows += [[name, *map(str, row)] for name, row in zip(blocks, summary.matrix.tolist(), strict=True)]
+    (folder / _MATRIX).write_text("".join(",".join(row) + "\n" for row in rows))
     yield Result(
         params={PART: "total"}, metrics=summary.totals(), labels=summary.labels(), artifacts={"matrix": _MATRIX}
     )

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from postmoore.app.generate.section import section
 from postmoore.app.limits import MAX_RANKS
 from postmoore.app.trace.params import TOTALS
 from postmoore.core.experiment import CommandLine, Comparing, Experiment, Export, Planning, Reporting
@@ -38,12 +39,13 @@ EXPERIMENT = Experiment(
     planning=Planning(check="postmoore.app.generate.run:check", product="trace"),
     comparing=Comparing(headline=("calls",), is_diagnostic=True),
     reporting=Reporting(
+        section=section,
         method=(
             "A pattern, not a program. The ranks form a periodic grid that is as near to a cube, or for the FFT a "
             "square, as their number allows. A halo step trades six faces at once. A conjugate-gradient step adds two "
             "allreduces of 8 bytes. An FFT step is an all-to-all within rows and one within columns. A training step "
             "spends two thirds of its computation on the backward pass, and starts an allreduce after each bucket."
-        )
+        ),
     ),
     cli=CommandLine(
         argument="pattern",

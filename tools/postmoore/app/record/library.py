@@ -11,7 +11,7 @@ from postmoore.core.files import hash_of, whole_file
 
 LIBRARY = "libpostmoore-recorder.so"
 _SOURCE = Path(__file__).with_name("recorder.c")
-_FLAGS = ("-O2", "-shared", "-fPIC", "-pthread")
+_FLAGS = ("-O1", "-shared", "-fPIC", "-pthread")
 
 
 def build_recorder(context: Context, compiler: str, folder: Path) -> list[str]:

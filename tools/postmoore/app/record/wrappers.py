@@ -93,13 +93,12 @@ _LIFE = {
 
 # Fortran's bindings call PMPI_Name, so both names are taken, and the real one is the next library's.
 _WRAPPER = """
-static int wrap_{name}({parameters}) {{
+int PMPI_{name}({parameters}) {{
     static __typeof__(PMPI_{name}) *real;
     if (!real) real = dlsym(RTLD_NEXT, "PMPI_{name}");
     {body}
 }}
-int MPI_{name}({parameters}) {{ return wrap_{name}({arguments}); }}
-int PMPI_{name}({parameters}) {{ return wrap_{name}({arguments}); }}
+int MPI_{name}({parameters}) __attribute__((alias("PMPI_{name}")));
 """
 _RECORDED = """Call call;
     if (!enter(&call, {number})) return {real};
@@ -123,7 +122,7 @@ def wrappers(header: str) -> tuple[str, list[str]]:
         values = {"number": names.setdefault(plain, len(names)), "real": f"real({arguments})"}
         body = _RECORDED.format(**values, **rule._asdict()) if rule else _LIFE[plain].format(**values)
         parameters = ", ".join(kind.format(f"a{place}") for place, kind in enumerate(types)) or "void"
-        source.append(_WRAPPER.format(name=name, parameters=parameters, arguments=arguments, body=body))
+        source.append(_WRAPPER.format(name=name, parameters=parameters, body=body))
     return "".join(source), [f"MPI_{name}" for name in names]
 
 

@@ -16,7 +16,7 @@ EXPERIMENT = Experiment(
         includes={"trace": included_files}, default_target="sharp-128", unrecorded=("what_if", "partial")
     ),
     needs=Needs(facets=("fabric",)),
-    comparing=Comparing(coordinates=("ranks",), match=("trace", "ranks", "buffers", "placement", "offload")),
+    comparing=Comparing(coordinates=("ranks",)),
     reporting=Reporting(
         section=section,
         method=(

@@ -87,7 +87,13 @@ def _replayed(params: ReplayParams, trace: Trace, job: Allocation, case: Case, f
         name: total / trace.ranks for name, total in zip(SPLIT, outcome["totals"], strict=True)
     }
     metrics |= critical_metrics(outcome) | (summary.unreplayed() if summary.unreplayed_calls.any() else {})
-    ends = [seconds, *(simulation.seconds(replace(case, host_error=end, switch_error=end)) for end in (-1, 1))]
+    ends = [
+        seconds,
+        *(
+            simulation.seconds(replace(case, host_error=end, switch_error=end * (case.offload == "sharp")))
+            for end in (-1, 1)
+        ),
+    ]
     result = Result(metrics=metrics, intervals={"time_s": (min(ends), max(ends))}, artifacts={"timeline": _TIMELINE})
     if params.what_if and seconds:
         add_sharp(result, simulation, case, params.sharp_premium)
@@ -100,7 +106,7 @@ def _replayed(params: ReplayParams, trace: Trace, job: Allocation, case: Case, f
     notes = [f"SHARP is not used where {why}" for why in simulation.switches.fallbacks] if uses_switches else []
     notes += ["SHARP's effect is untested on hardware"] * (uses_switches and bool(simulation.switches.plans))
     warnings = [f"the time is extrapolated, as {doubt}" for doubt in doubts]
-    result.labels = summary.labels([*warnings, *_other_doubts(simulation, outcome)], notes)
+    result.labels |= summary.labels([*warnings, *_other_doubts(simulation, outcome)], notes)
     result.labels["extrapolated"] = bool(doubts or trace.about.partial)
     return result
 

@@ -47,21 +47,29 @@ def _answer(timed: list[Record], names: list[str]) -> Answer:
     subject = _subject(record, names) + (
         ", the trace that it helps most" * (is_mixed and "sharp_speedup" in record.metrics)
     )
+    doubt = " That is an extrapolation." if record.labels["extrapolated"] else ""
     if verdict := record.labels.get("sharp_verdict"):
         low, high = record.interval("sharp_worth_percent")
         return Answer(
             f"SHARP {_VERDICTS[str(verdict)]} its price for {subject}: it adds ",
             *(Value(record, "sharp_premium_percent"), " to the cost, and is predicted to get "),
-            *(Value(record, "sharp_worth_percent"), f" more work done ({low:.0f}% to {high:.0f}%)."),
+            *(
+                Value(record, "sharp_worth_percent"),
+                f" more work done, or {low:.0f}% to {high:.0f}% at 95% confidence.{doubt}",
+            ),
         )
     if record.metrics.get("sharp_speedup", 1) > 1:
         return Answer(
             *(f"SHARP is predicted to speed up {subject} by ", Value(record, "sharp_speedup")),
-            *(", so it pays if it adds less than ", Value(record, "sharp_worth_percent"), " to the system's cost."),
+            *(
+                ", so it pays if it adds less than ",
+                Value(record, "sharp_worth_percent"),
+                f" to the system's cost.{doubt}",
+            ),
         )
     start = _subject(record, names)
     end = ", and SHARP would not shorten it." if "sharp_speedup" in record.metrics else "."
-    return Answer(f"{start[0].upper()}{start[1:]} is predicted to take ", Value(record, "time_s"), end)
+    return Answer(f"{start[0].upper()}{start[1:]} is predicted to take ", Value(record, "time_s"), end + doubt)
 
 
 def _bounds(record: Record) -> Answer:
@@ -100,7 +108,7 @@ def _details(record: Record, name: str, details: dict[str, Any]) -> Iterator[Blo
                 rows += [{"start": start, "end": end, "low": low, "high": high, "state": state}] * (high > low)
     encoding = {
         "x": {"field": "start", "type": "quantitative", "title": f"Time ({unit})", "scale": {"nice": False}},
-        "x2": {"field": "end"},
+        "x2": {"field": "end", "title": f"Time ({unit})"},
         "y": {
             "field": "low",
             "type": "quantitative",
@@ -108,7 +116,7 @@ def _details(record: Record, name: str, details: dict[str, Any]) -> Iterator[Blo
             "scale": {"nice": False},
             "axis": {"format": "d"},
         },
-        "y2": {"field": "high"},
+        "y2": {"field": "high", "title": "Rank"},
         "color": _STATES,
     }
     note = "Each band is a block of ranks, divided by the share of their time in each state."
@@ -119,7 +127,6 @@ def _details(record: Record, name: str, details: dict[str, Any]) -> Iterator[Blo
         ["All transfer", Value(record, "critical_transfer_s")],
     ]
     parts += [[f"of which {call}", format_quantity(seconds, "s")] for call, seconds in path["seconds_by_call"].items()]
-    note = (
-        f"The chain of computation and {path['hops']:,} messages or collectives that ends on rank {path['last_rank']}."
-    )
+    note = f"The simulated chain of computation and {path['hops']:,} messages or collectives "
+    note += f"that ends on rank {path['last_rank']}."
     yield Table(f"Critical path: {name}", ["Part", "Time"], parts, note, folded=True)

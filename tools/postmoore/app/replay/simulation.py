@@ -38,6 +38,7 @@ class Case:
 class Simulation:
     def __init__(self, summary: Summary, job: Allocation, fabric: Fabric, buffers: str = "host") -> None:
         self.summary, self.job, self.fabric, self.buffers = summary, job, fabric, buffers
+        self._seconds: dict[str, float] = {}  # of the cases that have run
         trace, network = summary.trace, job.network
         used, switch = np.unique(job.switch, return_inverse=True)
         hops = b"".join(network.hops(source, used).astype(np.uint8).tobytes() for source in used)
@@ -75,10 +76,12 @@ class Simulation:
             raise DamagedInput(f"is damaged: {error}", file=self.summary.trace.path) from error
         if outcome["stuck"] and not self.summary.trace.about.partial:
             raise _deadlock(self.summary.trace, outcome["stuck"], speeds)
+        self._seconds[repr(case)] = outcome["seconds"]
         return outcome
 
     def seconds(self, case: Case) -> float:
-        return float(self.run(case)["seconds"])
+        key = repr(case)
+        return self._seconds[key] if key in self._seconds else float(self.run(case)["seconds"])
 
     @cached_property
     def _host_factor(self) -> float:

@@ -54,9 +54,13 @@ class Speeds:
 
     def with_slower_nodes(self, factor: float) -> Self:
         """Of messages within a node."""
-        latencies = {name: getattr(self, name) * factor for name in ("node_latency", "socket_latency")}
-        changes = latencies | {"node_rendezvous_latency": self.node_rendezvous_latency * factor}
-        return replace(self, **changes, node_bandwidth=self.node_bandwidth / factor)
+        return replace(
+            self,
+            node_latency=self.node_latency * factor,
+            socket_latency=self.socket_latency * factor,
+            node_rendezvous_latency=self.node_rendezvous_latency * factor,
+            node_bandwidth=self.node_bandwidth / factor,
+        )
 
 
 def seen_sizes(fabric: Fabric, path: Offload) -> tuple[float, float]:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from postmoore.app.replay.metrics import TOLERANCES
 from postmoore.app.replay.simulation import Case, Simulation
 from postmoore.app.replay.speeds import delayed, scaled
@@ -34,14 +36,17 @@ def add_gains(result: Result, simulation: Simulation, case: Case) -> None:
 def add_sharp(result: Result, simulation: Simulation, case: Case, premium: float | None) -> None:
     """SHARP against the hosts, whichever of them this replay used. Both suffer the same error in their messages."""
 
-    def speedup(error: int) -> float:
-        on_hosts = replace(case, offload="host", host_error=error)
-        return simulation.seconds(on_hosts) / simulation.seconds(
-            replace(on_hosts, offload="sharp", switch_error=-error)
-        )
+    def speedup(host_error: int = 0, switch_error: int = 0) -> float:
+        on_hosts = replace(case, offload="host", host_error=host_error)
+        in_network = replace(on_hosts, offload="sharp", switch_error=switch_error)
+        return simulation.seconds(on_hosts) / simulation.seconds(in_network)
 
-    value, *ends = map(speedup, (0, -1, 1)) if simulation.switches.plans else (1.0,)
-    low, high = min([value, *ends]), max([value, *ends])
+    low = value = high = speedup() if simulation.switches.plans else 1.0
+    if simulation.switches.plans:
+        # The errors of the hosts and of the switches are independent, so their effects add as squares.
+        effects = np.log([[speedup(host_error=end), speedup(switch_error=end)] for end in (-1, 1)]) - np.log(value)
+        low = value / float(np.exp(np.hypot(*effects.min(axis=0, initial=0))))
+        high = value * float(np.exp(np.hypot(*effects.max(axis=0, initial=0))))
     # A system that is so much faster does the same work for the same money if it costs so much more.
     result.metrics |= {"sharp_speedup": value, "sharp_worth_percent": 100 * (value - 1)}
     result.intervals |= {"sharp_speedup": (low, high), "sharp_worth_percent": (100 * (low - 1), 100 * (high - 1))}
@@ -54,20 +59,21 @@ def add_sharp(result: Result, simulation: Simulation, case: Case, premium: float
 def _latency_for(
     share: float, slowdown: Callable[[float], float], known: dict[float, float], first: float
 ) -> float | None:
-    """The slowdown is nearly piecewise linear, so a line through the last two trials soon hits it. Adds to `known`."""
+    """The slowdown is flat while overlap hides the latency, and then nearly a line. Adds its trials to `known`."""
     for _ in range(_MOST_TRIALS):
-        *_, (latency, found) = known.items()
-        if abs(found - share) <= _CLOSE * share:
-            return latency
-        low = max(each for each, value in known.items() if value < share)
-        high = min((each for each, value in known.items() if value > share and each > low), default=None)
-        if high and high - low <= _CLOSE * high:
-            return high
-        if low >= _LONGEST_LATENCY:
-            return None
-        (x0, y0), (x1, y1) = list(known.items())[-2:] if len(known) > 1 else [(0.0, 0.0)] * 2
-        guess = x1 + (share - y1) * (x1 - x0) / (y1 - y0) if y1 != y0 else 0.0
-        if not low < guess < (high or 1000 * low):
-            guess = (low + high) / 2 if high else 30 * low or first
+        if close := [latency for latency, found in known.items() if abs(found - share) <= _CLOSE * share]:
+            return close[0]
+        above = sorted(latency for latency, found in known.items() if found > share)
+        below = sorted(latency for latency in known if not above or latency < above[0])
+        low, high = below[-1], above[0] if above else _LONGEST_LATENCY
+        if high - low <= _CLOSE * high:
+            return high if above else None
+        rising = [latency for latency in below[-2:] if known[latency] > 0 or not latency]
+        guess = 0.0
+        if len(line := above[:2] if len(above) > 1 else [*rising, *above][-2:]) == 2:
+            (near, far), rise = line, known[line[1]] - known[line[0]]
+            guess = near + (share - known[near]) * (far - near) / rise if rise > 0 else 0.0
+        if not low < guess < high:
+            guess = (low + high) / 2 if above else min(30 * low or first, high)
         known[guess] = slowdown(guess)
     return None

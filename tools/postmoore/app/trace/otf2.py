@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import _otf2
 import numpy as np
 import otf2
 
@@ -75,7 +76,7 @@ def convert_otf2(path: Path, output: Path) -> None:
             converter = _Converter(reader.definitions, path)
             for location, event in reader.events:
                 converter.take(location, event)
-    except (otf2.error.Error, otf2.error.TraceReaderError, KeyError, IndexError, ValueError) as error:
+    except (_otf2.Error, otf2.error.Error, otf2.error.TraceReaderError, KeyError, IndexError, ValueError) as error:
         if isinstance(error, DamagedInput):
             raise
         fix = f"It needs {path.stem}.def and the folder {path.stem} beside it, whole, as Score-P writes them."

@@ -35,7 +35,8 @@ _METHOD = (
     "job packed onto the first nodes. The eager limit is tried at each size. An error is predicted over observed, "
     "less one. The fit is then repeated without every fourth inner size, without each setting of outstanding "
     "operations, communicators or ranks, without the top quarter of sizes, and without each number of nodes. "
-    "The first two give the error in a prediction's interval. The log-log line goes through the last three "
+    "Where the formulas miss a curve by a mean of more than 5%, its residuals are interpolated between its sizes. "
+    "The first two checks give the error in a prediction's interval. The log-log line goes through the last three "
     "sizes below the top quarter, and the spread is the error of taking the other jobs' median for a job."
 )
 
@@ -56,7 +57,7 @@ EXPERIMENT = Experiment(
         "left_out_error_percent": Metric(label="Worst when left out", unit="%"),
     }
     | {metric: Metric(label=name.replace("_", " ").capitalize()) for name, metric in METRIC_OF.items()},
-    planning=Planning(default_target="unstated", product="target"),
+    planning=Planning(default_target="unstated", product="target", revision=2),
     needs=Needs(facets=("fabric",), prices=lambda params: True),  # the fitted target copies them
     comparing=Comparing(
         coordinates=(

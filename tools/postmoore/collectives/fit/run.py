@@ -120,6 +120,8 @@ def _describe(result: Result, data: Data, fabric: Fabric, calibration: Calibrati
     variances = zip(calibration.fitted, np.diag(calibration.covariance), strict=True)
     if loose := [name for name, variance in variances if variance > _OPEN_SPREAD**2]:
         remarks.append(f"the points say little about {', '.join(loose)}")
+    if corrected := len(calibration.corrections or ()):
+        remarks.append(f"between the sizes of {corrected} curve{'s' * (corrected > 1)}, predictions follow the records")
     result.labels |= {"fitted_to": data.source, "note": "; ".join(filter(None, [values, *remarks]))}
     result.labels |= {"caveats": "; ".join(remarks)} if remarks else {}
     if result.metrics["median_error_percent"] > 100 * _POOR_FIT:
@@ -137,8 +139,9 @@ def _calibration(data: Data, fabric: Fabric, names: list[str], checks: dict[str,
     slopes = Clock(plans).sensitivity(fabric)[:, [list(PARAMETERS).index(name) for name in names]]
     slopes /= np.array([errors[plan.path] for plan in plans])[:, None]
     covariance = np.linalg.inv(slopes.T @ slopes + np.eye(len(names)) / trust.PRIOR_SPREAD**2)
+    corrections = validation.corrections_of(data.points, fabric)
     return Calibration(
-        version=1,
+        version=2 if corrections else 1,
         source=data.source,
         statistic=data.statistic,
         buffer=data.buffer,
@@ -147,6 +150,7 @@ def _calibration(data: Data, fabric: Fabric, names: list[str], checks: dict[str,
         fitted=tuple(names),
         covariance=tuple(tuple(round(value, 6) for value in row) for row in covariance.tolist()),
         fabric=trust.fingerprint(fabric),
+        corrections=corrections or None,
     )
 
 

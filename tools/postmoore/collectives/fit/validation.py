@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from postmoore.collectives.fit.observations import Observation
-from postmoore.models.fabric.facet import Fabric
+from postmoore.models.fabric.corrections import corrections_for, factors_from
+from postmoore.models.fabric.facet import Correction, Fabric
 from postmoore.models.fabric.latency import Clock
 
 BETWEEN, SETTINGS, TOP, NODES = "sizes between", "settings", "top sizes", "node counts"
@@ -18,8 +19,15 @@ _LINE_POINTS = 3
 Errors = list[tuple[int, float]]  # a point's number, and predicted over observed less one
 
 
-def errors_of(points: Sequence[Observation], numbers: Sequence[int], fabric: Fabric) -> Errors:
-    predicted = Clock([points[number].plan for number in numbers]).seconds(fabric)
+def corrections_of(points: Sequence[Observation], fabric: Fabric) -> tuple[Correction, ...]:
+    return corrections_for([point.plan for point in points], [point.seconds for point in points], fabric)
+
+
+def errors_of(
+    points: Sequence[Observation], numbers: Sequence[int], fabric: Fabric, corrections: Sequence[Correction] = ()
+) -> Errors:
+    plans = [points[number].plan for number in numbers]
+    predicted = Clock(plans).seconds(fabric) * factors_from(corrections, plans)
     return [(n, float(value / points[n].seconds - 1)) for n, value in zip(numbers, predicted, strict=True)]
 
 
@@ -29,7 +37,8 @@ def left_out_errors(points: Sequence[Observation], fit: Callable[[list[Observati
     for check, numbers in _folds(points):
         if numbers:
             rest = [point for number, point in enumerate(points) if number not in numbers]
-            found.setdefault(check, []).extend(errors_of(points, numbers, fit(rest)))
+            fabric = fit(rest)
+            found.setdefault(check, []).extend(errors_of(points, numbers, fabric, corrections_of(rest, fabric)))
     return found
 
 

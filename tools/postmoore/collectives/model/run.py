@@ -15,6 +15,7 @@ from postmoore.core.hostlist import expand_hosts
 from postmoore.core.records import Label, Result
 from postmoore.core.targets import Target
 from postmoore.models.fabric.allocation import Allocation, allocate, choose_nodes
+from postmoore.models.fabric.corrections import correction_factors
 from postmoore.models.fabric.facet import Fabric
 from postmoore.models.fabric.graphs.build import build_network
 from postmoore.models.fabric.latency import Clock, Floats, fastest_plan
@@ -53,9 +54,8 @@ def predict(params: ModelParams, fabric: Fabric) -> Iterator[Result]:
     for path in paths:
         plans = [fastest_plan(planner, _call(params, collective, size, path)) for collective, size in params.calls]
         clock = Clock(plans)
-        figures = zip(
-            plans, clock.seconds(fabric), clock.on_cores(fabric), interval_factors(plans, fabric), strict=True
-        )
+        quiet = clock.seconds(fabric) * correction_factors(plans, fabric)
+        figures = zip(plans, quiet, clock.on_cores(fabric), interval_factors(plans, fabric), strict=True)
         predictions[path] = [_Prediction(params, fabric, nodes, *each) for each in figures]
         for number, prediction in enumerate(predictions[path]):
             result = prediction.result(predictions["host"][number] if path != paths[0] else None)

@@ -67,6 +67,14 @@ class Coverage(Model):
     osts: tuple[Positive, Positive] | None = None
 
 
+class Correction(Model):
+    """A curve that the formulas do not follow. Between its sizes, predictions follow what was observed."""
+
+    job: Coverage
+    factors: dict[Bytes, Annotated[Number, Field(gt=0)]]
+    """By size, the observed time over the formulas'."""
+
+
 class Calibration(Model):
     """Written by `collectives fit`."""
 
@@ -88,12 +96,14 @@ class Calibration(Model):
     """Of their logarithms."""
     fabric: dict[str, str]
     """The facet as it was fitted. After any change, predictions are extrapolations."""
+    corrections: tuple[Correction, ...] | None = None
+    """Since version 2."""
 
     @model_validator(mode="before")
     @classmethod
     def _is_of_a_known_version(cls, data: Any) -> Any:
-        if isinstance(data, dict) and str(data.get("version", 1)) != "1":
-            raise ValueError(f"has format version {data['version']}, and this release reads up to 1: upgrade postmoore")
+        if isinstance(data, dict) and str(data.get("version", 1)) not in ("1", "2"):
+            raise ValueError(f"has format version {data['version']}, and this release reads up to 2: upgrade postmoore")
         return data
 
     @model_validator(mode="after")

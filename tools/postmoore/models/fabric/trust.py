@@ -32,6 +32,11 @@ def fingerprint(fabric: Fabric) -> dict[str, str]:
     return {name: f"{v:.6g}" if isinstance(v, float) else str(v or "unset") for name, v in values.items()}
 
 
+def changed_since_fit(fabric: Fabric) -> list[str]:
+    now, then = fingerprint(fabric), fabric.calibration.fabric if fabric.calibration else {}
+    return [name for name, value in then.items() if now.get(name) != value]
+
+
 def interval_factors(plans: Sequence[Plan], fabric: Fabric) -> Floats:
     """A 95% interval runs from the time over its factor to the time times it."""
     covariance, errors = np.eye(len(PARAMETERS)) * PRIOR_SPREAD**2, {}
@@ -77,8 +82,7 @@ def covering(plans: Sequence[Plan]) -> list[Coverage]:
 def why_extrapolated(plan: Plan, fabric: Fabric) -> str | None:
     if not (calibration := fabric.calibration):
         return "the fabric is fitted to no measurement"
-    now = fingerprint(fabric)
-    if changed := [name for name, value in calibration.fabric.items() if now.get(name) != value]:
+    if changed := changed_since_fit(fabric):
         return f"{', '.join(changed)} changed since the fit"
     asked, where = coverage_of(plan), "with SHARP" if plan.path == "sharp" else "on the hosts"
     seen = [each for each in calibration.covers if (each.offload, each.collective) == (asked.offload, asked.collective)]

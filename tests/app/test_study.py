@@ -1,0 +1,30 @@
+import re
+
+from pytest import approx
+
+from support import ROOT, postmoore, records_in, write
+
+
+def test_the_shipped_study_says_whether_sharp_is_worth_its_price_and_feeds_a_decision(tmp_path):
+    shipped = (ROOT / "configs/studies/sharp-worth.yaml").read_text()
+    more = """
+  offers: {kind: app.replay, trace: {from: solver}, targets: [old, new], ranks_per_node: 2, what_if: false}
+  traffic: {kind: app.describe, trace: {from: solver}}
+targets:
+  old: {extends: sharp-128, nodes: 128, fabric: {sharp: false}}
+  new: {extends: sharp-128, nodes: 256, price: 2M EUR}
+baseline: old
+decision: {workload: [{experiment: offers, metric: time_s}]}
+"""
+    write(tmp_path / "study.yaml", shipped + more)
+    postmoore("run", cwd=tmp_path)
+    records = records_in(folder := tmp_path / "results" / "sharp-worth")
+    text = re.sub(r"<[^>]*>", "", (folder / "report.html").read_text())
+    assert "SHARP is worth its price for the generated pattern cg with 128 ranks on sharp-128: it adds 4%" in text
+    assert all(title in text for title in ("Timeline: ", "Critical path: ", "Traffic in the generated pattern cg"))
+    assert not any(record["labels"]["extrapolated"] for record in records if record["experiment"] == "replay")
+    times = {record["target"]: record["metrics"]["time_s"] for record in records if record["experiment"] == "offers"}
+    (ratio,) = (
+        r["metrics"]["capacity_ratio"] for r in records if r["target"] == "new" and "capacity_ratio" in r["metrics"]
+    )
+    assert times["new"] < times["old"] and ratio == approx(2 * times["old"] / times["new"])
