@@ -41,7 +41,7 @@ def test_planted_detours_and_a_slow_core_are_found():
         pytest.approx([1 / 11, 2.5e-3, 25 / 2.75, 1])
     )
     assert "CPU 1 lost 9.1%" in node.labels["warning"] and "CPU 2 ran up to 10.0% slower" in node.labels["warning"]
-    opening = compose(run_of([record(1.0, labels=node.labels)]), with_charts=False).parts[0].items[0]
+    opening = compose(run_of([record(1.0, labels=node.labels)]), style=None).parts[0].items[0]
     assert opening.parts[0].text.startswith("Distrust what was measured on t: it is too noisy")
 
     calm, *_ = assess_noise({0: quiet, 1: quiet}, max_noise=0.05)

@@ -100,7 +100,7 @@ def test_a_workbook(tmp_path):
 def test_a_run_folder(tmp_path, name):
     for each in ("run.json", "records.jsonl"):
         (tmp_path / each).write_bytes((GOLDEN / "run-1" / each).read_bytes())
-    fuzz(lambda path: compose(read_run(tmp_path), with_charts=False), tmp_path / name, (tmp_path / name).read_bytes())
+    fuzz(lambda path: compose(read_run(tmp_path), style=None), tmp_path / name, (tmp_path / name).read_bytes())
 
 
 def test_a_bundle(tmp_path):
