@@ -187,6 +187,15 @@ def test_prices_as_people_write_them(text):
     assert (amount.low, amount.high, currency) == (4.6e6, 4.6e6, "EUR")
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["1.8..2M EUR", "€1.8..2M", "EUR 1.8..2 million", "€1.8..€2M", "1.8M..2M EUR", "1 800 000..2 000 000 EUR"],
+)
+def test_both_ends_of_a_range_have_its_multiple(text):
+    amount, currency = parse_money(text)
+    assert (amount.low, amount.high, currency) == (1.8e6, 2e6, "EUR")
+
+
 @pytest.mark.parametrize("text", ["4,600M EUR", "150.000 EUR", "-1", "5..4M", "4M EUR..5M USD", "cheap", "4.6M EUR/y"])
 def test_a_price_that_is_open_or_impossible_is_refused(text):
     with pytest.raises(InputError):
@@ -207,6 +216,32 @@ def test_a_price_that_is_open_or_impossible_is_refused(text):
 def test_a_decision_that_is_open_is_refused_with_its_line(decided, targets, keys, message):
     with pytest.raises(InputError, match=rf"study\.yaml:\d+: .*{message}"):
         decided(TABLE, targets, **{"workload": workload()} | keys)
+
+
+@pytest.mark.parametrize(
+    ("remark", "percent"),
+    [
+        *((text, 60) for text in ("Projection", "estimated from 2 nodes", "modeled", "model", "extrapolation")),
+        *((text, 0) for text in ("ocean model 2.6", "project 17", "3-day forecast", "measured and not projected")),
+    ],
+)
+def test_a_remark_on_what_ran_makes_no_projection(decided, remark, percent):
+    run = decided(TABLE.replace("projected", remark), TARGETS, workload=workload())
+    assert offers(run)["c"].metrics["projected_percent"] == percent
+
+
+def test_a_count_of_nodes_that_was_left_out_is_named_beside_the_recommendation(decided):
+    doubt = "cfd: it states no count of nodes where others do, and was taken to run on one."
+    for row, words in {"c,cfd,8": f"For c, {doubt}", "old,cfd,16": f"For c, the baseline's {doubt}"}.items():
+        table = TABLE.replace(row, row.rstrip("168"))
+        assert words in recommendation_text(decided(table, TARGETS, workload=workload(), **RUNNING))
+
+
+def test_percentages_that_miss_100_and_the_year_of_a_storage_price_are_named(decided):
+    run = decided(TABLE, TARGETS, workload=workload("50%", "30%"), storage={"size": "1PB", "price": "15 EUR/TB/y"})
+    assert "weights that are scaled to 100% from their sum of 80%" in run.info.decision.assumed
+    assert "Storage, a TB and year" in [record.get("input") for record in run.records]
+    assert "weights" not in str(decided(TABLE, TARGETS, workload=workload()).info.decision.assumed)
 
 
 def test_a_gift_wins(decided):

@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 import postmoore as package
+from postmoore.core.runfolder import write_run
 from support import debian_program, postmoore, records_in, rows_of, write
 
 
@@ -155,6 +156,17 @@ def test_the_form_is_read_back_and_the_promises_become_the_acceptance(tender, tm
         ("met", "1500"),
     ]
     assert yaml.safe_load((tmp_path / "accept.yaml").read_text())["targets"]["delivered"]["nodes"] == 160
+
+
+@pytest.mark.parametrize(("heading", "count", "nodes"), [("Nodes", "", 1), ("Node count", "4", 4)])
+def test_a_promise_holds_on_the_nodes_by_which_it_won(decided, heading, count, nodes):
+    table = f"Target,Application,{heading},Time (s)\nold,md,8,1200\nnew,md,{count},300\n"
+    entry = {"experiment": "apps", "where": {"application": "md"}, "metric": "time_s"}
+    run = decided(table, {"old": {"nodes": 40}, "new": {"nodes": 40, "price": "1M EUR"}}, workload=[entry])
+    write_run(run)
+    postmoore("acceptance", run.folder, "-o", run.folder / "acceptance.yaml")
+    (promise,) = yaml.safe_load((run.folder / "acceptance.yaml").read_text())["require"]
+    assert (promise["where"]["nodes"], promise["time_s"]) == (nodes, {"max": 315})
 
 
 def test_designs_are_ranked_over_a_sweep_with_their_pareto_front(tmp_path):

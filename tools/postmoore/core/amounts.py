@@ -55,10 +55,10 @@ def currency_code(written: str | None) -> str | None:
 
 
 def _ends(value: object) -> list[str]:
-    """In `4..5M EUR` the first number takes the unit of the second."""
+    """In `4..5M EUR` and `€4..5M` the first number takes what follows the second."""
     low, dots, high = (part.strip() for part in str(value).partition(".."))
-    if dots and re.fullmatch(r"[\d.,]+", low):
-        low += re.sub(r"^[\d.,]+(e[-+]?\d+)?", "", high)
+    if dots and low[-1:].isdecimal():
+        low += re.sub(r"^\D*(?:[\d.,_]|[ '\u2019\u202f](?=\d))+(?:[eE][-+]?\d+)?", "", high)
     return [low, high] if dots else [low]
 
 

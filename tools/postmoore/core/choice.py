@@ -43,6 +43,10 @@ class Archive(BaseModel):
     is_yearly: bool  # else it is paid once
     saving_from: str | None = None
 
+    @property
+    def price_label(self) -> str:
+        return f"Storage, a TB{' and year' * self.is_yearly}"
+
 
 class Decision(BaseModel):
     baseline: str

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from postmoore.core.choice import DECISION, Decision, Entry, Offer
@@ -13,7 +13,13 @@ from postmoore.core.output import show, unit_for
 from postmoore.core.records import PREDICTIONS, WARNING, WHOLE, Record
 from postmoore.core.runfolder import Run
 
-_PROJECTED = re.compile(r"(?i)project|estimat|extrapolat|predict|simulat|model|expect|forecast")
+# "Ocean model" and "project 17" say what ran, so such words count only where they are the whole remark.
+_PROJECTED = re.compile(
+    r"(?i)(?<!not )(?<!no )(?<!non-)\b"
+    r"(?:project(?:ed|ion)|estimat|extrapolat|predicted|simulat(?:ed|or)|modell?ed|expected)"
+    r"|(?:^|; )(?:model|simulation|prediction|forecast)(?:;|$)"
+)
+_COUNTS_OF_NODES = ("nodes", "nodes_used", "number_of_nodes", "num_nodes", "node_count")
 _PLACEMENT = {"nodes", "ranks", "threads", "ranks_per_node", "gpus", "cores"}
 _SCIENCE_TESTS = ("pearson", "ks", "spatial", "ssim")
 
@@ -70,6 +76,10 @@ def candidates_in(run: Run, decision: Decision) -> tuple[Candidate, list[Candida
             if record.status == "ok" or len(design) == len(decision.designs):
                 designs.setdefault(record.target, {})[repr(design)] = design
     is_scaled = decision.baseline_nodes is not None
+    takes_several = [
+        any((_nodes_of(record) or 1) > 1 for records in by_place.values() for record in records)
+        for by_place in selected
+    ]
     info = run.info.experiments[decision.workload[0].experiment]
 
     def candidate(target: str, design: dict[str, Any], offer: Offer) -> Candidate:
@@ -81,6 +91,10 @@ def candidates_in(run: Run, decision: Decision) -> tuple[Candidate, list[Candida
             records = by_place.get(repr((target, design)), [])
             figure = _best(rows_of(records, run.info), entry, offer.nodes if is_scaled and is_work else None, is_work)
             if isinstance(figure, Figure):
+                # Leaving the count out multiplies an offer's throughput, so it must not pass in silence.
+                if is_scaled and is_work and takes_several[number] and _nodes_of(figure.jobs[0]) is None:
+                    doubt = "it states no count of nodes where others do, and was taken to run on one"
+                    figure = replace(figure, doubt="; ".join(filter(None, [figure.doubt, doubt])))
                 (found.figures if is_work else found.axes)[entry.name] = figure
             elif is_work:
                 found.gaps[entry.name] = figure
@@ -113,7 +127,8 @@ def _best(rows: list[Row], entry: Entry, system_nodes: int | None, needs_rate: b
 
 def _figure(row: Row, entry: Entry, system_nodes: int | None, varying: list[str], needs_rate: bool) -> Figure | None:
     jobs = row.jobs(entry.metric)
-    stated, nodes = estimate(jobs, entry.metric), _nodes_of(jobs[0])
+    stated, count = estimate(jobs, entry.metric), _nodes_of(jobs[0])
+    nodes = 1 if count is None else count
     if not needs_rate:
         order = stated.value if entry.better == "higher" else -stated.value
         return Figure(jobs, stated, nodes, Estimate(order, order, order), row.describe(varying), "")
@@ -135,9 +150,8 @@ def _figure(row: Row, entry: Entry, system_nodes: int | None, varying: list[str]
     return Figure(jobs, stated, nodes, throughput, row.describe(varying), "; ".join(doubts))
 
 
-def _nodes_of(record: Record) -> float:
-    counts = (record.get(name) for name in ("nodes", "nodes_used", "number_of_nodes", "num_nodes", "node_count"))
-    return next((count for count in counts if isinstance(count, int | float)), 1)
+def _nodes_of(record: Record) -> float | None:
+    return next((count for count in map(record.get, _COUNTS_OF_NODES) if isinstance(count, int | float)), None)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The decision in words, tables and charts. Every number in them is one of its records'."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from postmoore.core.blocks import Answer, Block, Cell, Chart, Finding, Table, Value, grouped
@@ -36,7 +36,13 @@ def recommendation(run: Run) -> Iterator[Block]:
     first = offers[0]
     if "capacity_ratio" in first.metrics and ("rank" in first.metrics or decision.is_debrief):
         yield Finding(*_reliance(first), *_odds(offers))
+    yield from _doubts(offer for offer in offers[:_MOST_NAMED] if offer is first or offer.get("leads"))
     yield from _chart(offers, decision)
+
+
+def _doubts(offers: Iterable[Record]) -> Iterator[Finding]:
+    for offer in (offer for offer in offers if WARNING in offer.labels):
+        yield Finding(f"For {offer.get('offer')}, {offer.get(WARNING)}.", level="warning")
 
 
 def _lead(offers: Sequence[Record], decision: Decision) -> Parts:
@@ -126,8 +132,7 @@ def details(run: Run) -> Iterator[Block]:
     columns = ["offer", "rank", "verdict", "capacity_ratio", "lifetime_cost", "capacity_per_million", "power_w", *axes]
     columns += ["win_percent"] * any(offer.intervals for offer in offers) + ["pareto"] * bool(axes)
     yield Table.of("The ranking", offers, columns, _basis(run, decision))
-    for offer in (offer for offer in offers[:_MOST_NAMED] if WARNING in offer.labels):
-        yield Finding(f"For {offer.get('offer')}, {offer.get(WARNING)}.", level="warning")
+    yield from _doubts(offer for offer in offers[1:_MOST_NAMED] if not offer.get("leads"))
     if decision.assumed:
         yield Finding(f"Not stated, and so assumed: {'; '.join(decision.assumed)}.")
     yield from _requirements(run, offers)

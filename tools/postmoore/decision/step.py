@@ -49,7 +49,7 @@ def decide(run: Run) -> Run:
         *(record for candidate in shown for record in _entry_records(candidate, model, run)),
         *(record for standing in standings for record in _check_records(standing, run)),
         *(
-            _turn_record(turns, first)
+            _turn_record(turns, first, decision)
             for turns in (sensitivity.turns_of(model, rivals, first) if first else ())
             if first
         ),
@@ -113,6 +113,8 @@ def _offer_record(standing: Standing, model: Model, saving: Saving, draws: Value
         if figure := candidate.axes.get(axis.name):
             record.metrics[axis_metric(axis, decision)] = figure.stated.value
     doubts = [f"{entry}: {figure.doubt}" for entry, figure in candidate.figures.items() if figure.doubt]
+    if candidate.name != model.baseline.name:
+        doubts += [f"the baseline's {entry}: {f.doubt}" for entry, f in model.baseline.figures.items() if f.doubt]
     texts = {"calculation": ". ".join(steps), WARNING: "; ".join(doubts), "saving_from": saving.basis}
     record.labels |= {name: text for name, text in texts.items() if text}
     return record
@@ -215,10 +217,11 @@ def _check_records(standing: Standing, run: Run) -> Iterator[Record]:
         yield record
 
 
-def _turn_record(turns: sensitivity.Turns, first: Candidate) -> Record:
+def _turn_record(turns: sensitivity.Turns, first: Candidate, decision: Decision) -> Record:
     what, *whose = turns.key
     names = {"weight": "Weight of", "price": "Price of", "yearly_cost": "Yearly cost of"}
-    name = f"{names[what]} {whose[0]}" if what in names else "Storage, a TB" if whose else "Electricity, a kWh"
+    shared = decision.archive.price_label if decision.archive and what == "archive" else "Electricity, a kWh"
+    name = f"{names[what]} {whose[0]}" if what in names else shared
     form, scale = ("percent", 100) if what == "weight" else ("price", _BYTES_IN_A_TB if what == "archive" else 1)
     record = _record(TURNS, first, input=name)
     record.metrics[f"stated_{form}"] = scale * float(turns.stated)

@@ -29,7 +29,8 @@ def inputs_of(run: Run) -> dict[str, Any] | None:
         add(f"Price of {name}", offer.price.middle if offer.price else 0, "purchase_cost", name)
         add(f"Yearly cost of {name}", offer.yearly_cost.middle if offer.yearly_cost else 0, "support_cost", name)
     add("Electricity, a kWh", decision.electricity.middle, "energy_cost")
-    add("Storage, a TB", decision.archive.price.middle * 1e12 if decision.archive else 0, "storage_cost")
+    if archive := decision.archive:
+        add(archive.price_label, archive.price.middle * 1e12, "storage_cost")
     names = [entry.name for entry in decision.workload]
     return {
         "mean": decision.mean,

@@ -153,7 +153,7 @@ def _storage(sheet: _Sheet, decision: Decision, offers: Sequence[Record], years:
     size, added = (sheet.add(f"Archive, {label} (TB)", span.middle / 1e12)[0] for label, span in
                    (("today", archive.size), ("added each year", archive.added_each_year)))  # fmt: skip
     growth = sheet.add("Archive, yearly growth", archive.growth)[0]
-    price = sheet.add(f"Storage, a TB{' and year' * archive.is_yearly}", archive.price.middle * 1e12)[0]
+    price = sheet.add(archive.price_label, archive.price.middle * 1e12)[0]
     saving = next((offer.metrics["saving_percent"] for offer in offers if "saving_percent" in offer.metrics), 0)
     kept = f"(1-{sheet.add('Share that compression saves', saving / 100)[0]})"
     if not archive.is_yearly:

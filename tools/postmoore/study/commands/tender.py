@@ -159,11 +159,12 @@ def _promises(run: Run, winner: Record, margin: float) -> Iterator[dict[str, Any
             by_id[counted[entry.name].provenance["derived_from"][0]],
         )
         side, limit = ("max", promised * (1 + margin)) if entry.better == "lower" else ("min", promised * (1 - margin))
-        yield {
-            "name": f"{entry.name} as promised",
-            **_row(source, entry, run),
-            entry.metric: {side: float(f"{limit:.12g}")},
-        }
+        row = _row(source, entry, run)
+        if decision and decision.baseline_nodes and not _is_measured(run, entry.experiment, winner):
+            # Whatever the vendor called its count, or if it gave none: more nodes must not keep the promise.
+            nodes = counted[entry.name].metrics["row_nodes"]
+            row["where"].setdefault("nodes", int(nodes) if nodes == int(nodes) else nodes)
+        yield {"name": f"{entry.name} as promised", **row, entry.metric: {side: float(f"{limit:.12g}")}}
     for requirement in run.info.requirements:
         is_asked = winner.target in requirement.where.get("target", [winner.target]) and not requirement.against
         if is_asked and requirement.level == "mandatory" and requirement.experiment not in DECISION_KINDS:

@@ -237,6 +237,10 @@ class _Reader:
         return axis.model_copy(update={"name": self.experiments[axis.experiment].metrics[axis.metric].label})
 
     def _assumed(self, decision: Decision) -> Iterator[str]:
+        total = sum(entry.weight.middle for entry in decision.workload)
+        is_in_percent = any(str(entry.get("weight")).endswith("%") for entry in as_list(self.written["workload"]))
+        if is_in_percent and abs(total - 1) > 1e-9:
+            yield f"weights that are scaled to 100% from their sum of {show(100 * total, '%')}"
         if not decision.has_prices:
             return
         defaults = {"lifetime": "no lifetime, so no running cost", "electricity": "electricity at no cost"}
