@@ -7,6 +7,9 @@ import pytest
 from postmoore.core import registry
 from postmoore.core.blocks import Answer, Chart, Section, line_chart
 from postmoore.core.records import Record
+from postmoore.report.compose.parts import compose
+from postmoore.report.compose.sentences import rounded
+from runs import record, run_of
 
 _numbers = itertools.count()
 
@@ -232,3 +235,26 @@ def test_sizes_get_round_ticks_that_enclose_them():
     records = [row({"working_set_bytes": size}, {"y": 1}) for size in (4100, 33_554_400)]
     ticks = line_chart("", records, "working_set_bytes", "y").spec["encoding"]["x"]["axis"]["values"]
     assert ticks == [2**power for power in range(12, 27, 2)]
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "text"),
+    [
+        (0.99996, "", "0.99996"),
+        (99.97, "%", "99.97%"),
+        (1.0004, "×", "1.0004 times"),
+        (1 - 1e-16, "", "1"),
+        (100.0, "%", "100%"),
+        (0.87654, "", "0.877"),
+    ],
+)
+def test_nearly_certain_is_not_rounded_to_certain(value, unit, text):
+    assert rounded(value, unit) == text
+
+
+def test_a_failure_names_its_setting_in_words(tmp_path):
+    records = [record(1.0), record()]
+    for each, tolerance in zip(records, (0.01, 0.001), strict=True):
+        each.params["range_tol"] = tolerance
+    (problem,) = compose(run_of(records, tmp_path), style=None).parts[-1].items
+    assert problem.parts[-1].text == "range tolerance 0.001"

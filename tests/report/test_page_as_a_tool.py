@@ -182,6 +182,17 @@ def test_a_phone_and_an_accessibility_check(page):
     assert [(each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")] == []
 
 
+def test_a_chart_and_its_legend_fit_a_phone(page):
+    picture = page.locator("#sharp .picture").first
+    marks = "(e) => [...e.querySelectorAll('[data-tip]')].map((mark) => mark.getAttribute('aria-label'))"
+    on_a_desktop = picture.evaluate(marks)
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.wait_for_function("(e) => e.scrollWidth <= e.clientWidth", arg=picture.element_handle(), timeout=10_000)
+    assert picture.evaluate(marks) == on_a_desktop != []
+    picture.get_by_role("button", name="Show paper").press("Enter")
+    assert picture.locator(".is-hidden").count() == picture.locator("[data-series=paper]").count() > 0
+
+
 def test_a_figure_for_a_papers_column(run):
     (figure,) = (ElementTree.parse(path).getroot() for path in (run.folder / "figures").iterdir())
     assert figure.get("width") == "321" and figure.get("viewBox").split()[2] == "321"

@@ -90,7 +90,8 @@ def show_setting(value: Any, unit: str = "") -> str:
 
 def in_words(name: str) -> str:
     """A parameter's name within a sentence, whose value carries the unit: `message size`."""
-    return re.sub(r"_(bytes_per_s|s)$", "", name).replace("_bytes", "_size").replace("_", " ")
+    name = re.sub(r"_tol$", "_tolerance", re.sub(r"_(bytes_per_s|s)$", "", name))
+    return name.replace("_bytes", "_size").replace("_", " ")
 
 
 def heading(name: str, info: ExperimentInfo) -> str:
@@ -98,7 +99,7 @@ def heading(name: str, info: ExperimentInfo) -> str:
         return info.metrics[name].label
     # Values and axes carry the unit themselves.
     name = re.sub(r"_(bytes_per_s|s)$", "", name)
-    words = name.replace("_", " ").replace(".", " ").capitalize()
+    words = re.sub(r"_tol$", "_tolerance", name).replace("_", " ").replace(".", " ").capitalize()
     return (
         re.sub(r"(?i)\b(cpu|gpu|isa|mpi|numa)(?=s?\b)", lambda found: found[1].upper(), words)
         if name.islower()

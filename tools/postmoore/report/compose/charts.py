@@ -36,6 +36,8 @@ _COLOURS = [
 _SHAPES = ["circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left", "triangle-right"]
 _DASHES = [[1, 0], [7, 3], [2, 2], [9, 3, 2, 3], [4, 4], [12, 4], [1, 4]]
 
+_PHONE_PLOT = 270  # pixels, which leave room for an axis
+
 # The JavaScript engine in vl-convert reserves 64 GiB of addresses, and aborts the process where it may not.
 _ADDRESS_SPACE = 80 * 2**30
 
@@ -88,6 +90,8 @@ def draw(chart: Chart, info: ExperimentInfo, prefix: str, style: ChartStyle) -> 
             _add_limit(spec, name, value / factors.get(name, 1), text)
         _round_log_axes(spec, rows)
     spec["config"] = _theme(style.font_size) | spec.get("config", {})
+    if style.is_for_phone:
+        _narrow(spec)
     svg = _fitted(spec, style.width) if style.width else _render(spec)
     svg = re.sub(r'(<(?:clipPath|linearGradient|radialGradient|pattern)[^>]* id="|="url\(#)', rf"\1{prefix}-", svg)
     return tooltips.with_tips(svg, tips), tooltips.table_of(tips, "Its values")
@@ -100,13 +104,36 @@ def _render(spec: dict[str, Any]) -> str:
     return svg
 
 
+def width_of(svg: str) -> float:
+    return float(re.findall(r'width="([\d.]+)"', svg)[0])
+
+
+def _narrow(spec: dict[str, Any]) -> None:
+    """One narrow plot under another, and the legend below them. The text keeps its size."""
+    spec["config"]["legend"] |= {"orient": "bottom", "direction": "vertical"}
+    spec["config"]["legend"]["layout"] = {"bottom": {"direction": "vertical"}}
+    spec["config"]["view"]["continuousWidth"] = _PHONE_PLOT
+    for view in _views(spec):
+        if isinstance(view.get("width"), int | float):
+            view["width"] = min(view["width"], _PHONE_PLOT)
+        if "hconcat" in view:
+            view["vconcat"] = view.pop("hconcat")
+        for holder in (view.get("facet", {}), view.get("encoding", {})):
+            if "column" in holder and "row" not in holder:
+                holder["row"] = holder.pop("column")
+        if "concat" in view or "field" in view.get("facet", {}):
+            view["columns"] = 1
+        if wrapped := view.get("encoding", {}).get("facet"):
+            wrapped["columns"] = 1
+
+
 def _fitted(spec: dict[str, Any], width: float) -> str:
     """The plots shrink or grow until the whole has that width. The text keeps its size."""
     spec["config"]["legend"] |= {"orient": "bottom", "direction": "vertical"}
     sized = [spec["config"]["view"], *_views(spec)]
     for _ in range(6):
         svg = _render(spec)
-        found = float(re.findall(r'width="([\d.]+)"', svg)[0])
+        found = width_of(svg)
         if width - 3 <= found <= width:
             break
         for view in sized:

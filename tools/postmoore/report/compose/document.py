@@ -1,6 +1,6 @@
 """The report before it has a format: text that knows its records. The page, PDF and summary all show this."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -55,6 +55,7 @@ class Figure:
     records: Sequence[Record]
     note: str = ""
     values: Grid | None = None  # of its marks
+    draw_for_phone: Callable[[], str] | None = None  # set where it is too wide for one
 
     @property
     def origins(self) -> list[str]:
@@ -84,6 +85,7 @@ class ChartStyle:
 
     width: float | None = None
     font_size: float = 12
+    is_for_phone: bool = False
 
 
 AS_ON_THE_PAGE = ChartStyle()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from postmoore.core.blocks import grouped, varying
 from postmoore.core.judging.requirements import meets
-from postmoore.core.output import show_field
+from postmoore.core.output import in_words, show_field
 from postmoore.core.records import Record
 from postmoore.core.runfolder import Run
 from postmoore.report.compose.document import Paragraph, Text
@@ -68,7 +68,11 @@ def problem_paragraphs(run: Run, by_experiment: dict[str, list[Record]], answere
         ]
         swept = [name for name in names[first.experiment] if name != "target"]
         places = [
-            ", ".join(f"{name} {text}" for name in swept if (text := show_field(record, name, info)))
+            ", ".join(
+                f"{in_words(name).replace('.', ' ')} {text}"
+                for name in swept
+                if (text := show_field(record, name, info))
+            )
             for record in group[:_EXAMPLES_OF_A_PROBLEM]
         ]
         if any(places):

@@ -10,7 +10,7 @@ from postmoore.core.errors import InputError
 from postmoore.core.output import left_out_of, tell
 from postmoore.core.records import WARNING, Record
 from postmoore.core.runfolder import ExperimentInfo, Run
-from postmoore.report.compose.charts import draw, obstacle_to_drawing
+from postmoore.report.compose.charts import draw, obstacle_to_drawing, width_of
 from postmoore.report.compose.document import MOST_ROWS, ChartStyle, Figure, Item, Paragraph, Text
 from postmoore.report.compose.nodes import node_blocks
 from postmoore.report.compose.sentences import grid_of, in_readers_words, paragraph_of, prose
@@ -21,6 +21,8 @@ _MOST_CELLS = 60_000
 _MOST_SVG_BYTES = 3_000_000
 _MOST_BLOCKS = 300
 _MOST_LIMITS = 3  # warnings that stand unfolded
+_MOST_BYTES_DRAWN_TWICE = 300_000
+_PHONE_WIDTH = 370  # pixels, within the page's margins
 
 
 @dataclass
@@ -124,4 +126,9 @@ def _figure(chart: Chart, info: ExperimentInfo, anchor: str, style: ChartStyle) 
     except ValueError as error:
         tell(f"Warning: the chart '{title}' failed: {error}")
         return Paragraph([Text(f"The chart '{title}' could not be drawn.")], "left-out")
-    return Figure(title, svg, records, note, values)
+
+    def draw_for_phone() -> str:
+        return draw(chart, info, f"{anchor}-phone", replace(style, is_for_phone=True))[0]
+
+    is_too_wide = width_of(svg) > _PHONE_WIDTH and len(svg) < _MOST_BYTES_DRAWN_TWICE
+    return Figure(title, svg, records, note, values, draw_for_phone if is_too_wide else None)

@@ -27,9 +27,16 @@ def prose(text: str, style: str = "") -> list[Text]:
 def rounded(value: float, unit: str) -> str:
     """As one would say it: `2.3 times`, `87%` or `6.21 M EUR`."""
     if unit == "×":
-        # Enough digits to tell it from 1.
-        return f"{show(float(value), '', 3 if 0.9 < value < 1.1 or value >= 100 else 2)} times"
+        digits = _digits_apart(value, 1) if 0.9 < value < 1.1 or value >= 100 else 2
+        return f"{show(float(value), '', digits)} times"
+    if unit in ("", "%"):
+        return show(value, unit, _digits_apart(value, 100 if unit else 1))
     return show(float(f"{value:.3g}") if is_currency(unit) else value, unit, 3)
+
+
+def _digits_apart(value: float, whole: float) -> int:
+    """Enough that nearly certain does not read as certain, nor nearly level as level. Past 12 lies only noise."""
+    return next((digits for digits in range(3, 13) if float(f"{value:.{digits}g}") != whole), 3)
 
 
 def text_of(cell: Cell, run: RunInfo, is_rounded: bool = False) -> Text:

@@ -16,7 +16,7 @@ from markupsafe import Markup
 from postmoore import __version__
 from postmoore.core.records import Record
 from postmoore.core.runfolder import Run
-from postmoore.report.compose.document import Document, Figure, Grid, Paragraph
+from postmoore.report.compose.document import Document, Grid, Paragraph
 from postmoore.report.compose.sentences import prose
 
 _LOADER = PackageLoader("postmoore.report.formats")
@@ -57,7 +57,7 @@ def render_page(document: Document, run: Run) -> str:
         cite=cite,
         prose=prose,
         place_of=place_of,
-        svg_of=_trusted,
+        trusted=Markup,  # for charts, in which Vega has escaped all text
         script=Markup(script),
         # The page's policy lets this script run, and no other.
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -69,11 +69,6 @@ def _with_sources(cited: dict[str, Record], run: Run) -> list[Record]:
     """A derived record leads on to those that it comes from."""
     sources = {name for record in cited.values() for name in record.provenance.get("derived_from", [])[:_MOST_LINKED]}
     return list((cited | {record.id: record for record in run.records if record.id in sources}).values())
-
-
-def _trusted(figure: Figure) -> Markup:
-    """Vega has escaped all text in it."""
-    return Markup(figure.svg)
 
 
 def _evidence(records: list[Record], run: Run) -> str:

@@ -60,6 +60,17 @@ async function pngOf(figure) {
   return new Promise((done) => canvas.toBlob(done));
 }
 
+// A wide chart comes with a narrow drawing of itself, which takes its place on a phone.
+function fitToScreen(figure) {
+  const narrow = figure.querySelector("template")?.content.firstElementChild;
+  if (!narrow) return;
+  letLegendHide(narrow);
+  const [wide, phone] = [figure.querySelector(".picture > svg"), matchMedia("screen and (max-width: 700px)")];
+  const fit = () => figure.querySelector(".picture").replaceChildren(phone.matches ? narrow : wide);
+  phone.addEventListener("change", fit);
+  fit();
+}
+
 for (const figure of document.querySelectorAll("figure")) {
   const title = figure.querySelector("figcaption").firstChild.textContent.trim();
   const tools = element("div", "", { className: "tools" });
@@ -69,4 +80,5 @@ for (const figure of document.querySelectorAll("figure")) {
   );
   figure.querySelector(".picture").after(tools);
   letLegendHide(figure.querySelector(".picture > svg"));
+  fitToScreen(figure);
 }
