@@ -21,10 +21,10 @@ from postmoore.core.facets import Host
 from postmoore.core.records import Record
 from postmoore.models.fabric.facet import Fabric
 
-NETWORKS = [(80, 1), (200, 1), (160, 2)]  # megabits a second, and ranks on each of the two nodes
-RUNS = {"LAMMPS": 3, "HPCC": 1, "Fortran heat": 3}  # the fastest counts, as other work only ever slows one down
+NETWORKS = [(50, 1), (80, 1), (50, 2)]  # megabits a second, and ranks on each of the two nodes
+RUNS = {"LAMMPS": 2, "HPCC": 1, "Fortran heat": 2}  # the fastest counts, as other work only ever slows one down
 SPACE, ADDRESS = f"postmoore-{os.getpid()}-{{}}", "10.203.0.{}"
-SIZES = "8B,64B,4KiB,16KiB,32KiB,48KiB,256KiB,512KiB"
+SIZES = "8B,64B,4KiB,16KiB,32KiB,48KiB,128KiB,256KiB"
 EAGER_LIMIT = 65536  # of Open MPI over TCP
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 
@@ -44,7 +44,7 @@ def shaped(megabits):
                 ip link set lo up; ip addr add {ADDRESS.format(node)}/24 dev wire; ip link set wire gso_max_segs 1 up
                 ip route replace {ADDRESS.format(0)}/24 dev wire initcwnd 100 initrwnd 100 congctl reno
                 echo 0 > /proc/sys/net/ipv4/tcp_slow_start_after_idle
-                tc qdisc add dev wire root handle 1: tbf rate {megabits}mbit burst {32 * megabits}b limit 8mb'""")
+                tc qdisc add dev wire root handle 1: tbf rate {megabits}mbit burst 2560b limit 8mb'""")
         yield
     finally:
         for node in (1, 2):

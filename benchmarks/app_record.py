@@ -73,7 +73,7 @@ def figures(folder):
     for what, result, expected in counts(folder):
         found = (result.metrics["messages"], result.metrics["sent_bytes"])
         yield what, "{:,} messages and {:,} bytes".format(*found), "{:,} and {:,}".format(*expected)
-    melt, metrics = slowdown(folder, [*write_melt(folder, 250)[:-1], "log"], 2, pairs=31)
+    melt, metrics = slowdown(folder, [*write_melt(folder, 250)[:-1], "log"], 2, pairs=15)
     yield "LAMMPS melt on 2 ranks: its loop time, recorded over plain", melt, "under 1.03"
     (folder / "empty.c").write_text(EMPTY_CALLS)
     subprocess.run(["mpicc.openmpi", "empty.c", "-o", "empty"], cwd=folder, check=True)

@@ -40,7 +40,10 @@ SETTINGS = [
     ),
     *(f"smpi/async-small-thresh:{EAGER + 1}", f"smpi/send-is-detached-thresh:{EAGER + 1}", "smpi/allreduce:rdb"),
     *("smpi/barrier:ompi_recursivedoubling", "smpi/bcast:binomial_tree", "smpi/reduce:binomial"),
-    *("contexts/stack-size:256",),
+    *(
+        "contexts/stack-size:256",
+        "smpi/privatization:no",
+    ),
 ]
 COLLECTIVES = {Op.BARRIER: "barrier", Op.BROADCAST: "bcast {bytes} {peer}", Op.REDUCE: "reduce {bytes} 0 {peer}"}
 COLLECTIVES |= {Op.ALLREDUCE: "allreduce {bytes} 0", Op.SCAN: "scan {bytes} 0"}
@@ -102,7 +105,11 @@ def figures(folder):
     results("app.record", host, run=write_melt(folder, 40), ranks=8, folder=folder, output=folder / "melt")
     traces = {"LAMMPS melt, 8 ranks": Trace.open(folder / "melt")}
     for pattern, ranks in (("halo", 128), ("cg", 128), ("halo", 1024), ("cg", 1024)):
-        params = GenerateParams(pattern=pattern, ranks=ranks, steps=3, compute="100us", imbalance="20%")
+        # The last is timed. Its ranks are in step, as SimGrid is far slower when each message starts at its own time.
+        imbalance = 0 if (pattern, ranks) == ("cg", 1024) else 0.2
+        params = GenerateParams(
+            pattern=pattern, ranks=ranks, steps=3 if ranks < 1024 else 1, compute="100us", imbalance=imbalance
+        )
         traces[f"{pattern}, {ranks:,} ranks"] = generate(params, folder / f"{pattern}-{ranks}")
     for name, trace in traces.items():
         command = simgrid_command(trace, folder / f"{trace.path.name}.simgrid")

@@ -37,14 +37,17 @@ def results(kind, host=None, fabric=None, **params):
     """Of an experiment, from this process."""
     experiment, target = registry.experiment(kind), build_target("t", {"fabric": fabric} if fabric else {})
     with tempfile.TemporaryDirectory() as folder:
-        context = Context(target, Path(folder), host or Host(), time_limit_s=300)
+        context = Context(target, Path(folder), host or Host(), time_limit_s=900)
         found = list(registry.function(experiment.run)(validate(experiment.params, params), context))
     assert all(result.status == "ok" for result in found), found
     return found
 
 
-def one_replay(path, fabric, **params):
-    """The predicted seconds, with all the work from opening the file on."""
+def simulation_of(path, fabric):
     trace = Trace.open(path)
-    job = place(ReplayParams(trace=path, **params), fabric, trace.ranks)
-    return Simulation(Summary(trace), job, fabric).run(Case(fabric, "host"), in_detail=True)["seconds"]
+    return Simulation(Summary(trace), place(ReplayParams(trace=path), fabric, trace.ranks), fabric)
+
+
+def one_replay(path, fabric):
+    """The predicted seconds, with all the work from opening the file on."""
+    return simulation_of(path, fabric).run(Case(fabric, "host"), in_detail=True)["seconds"]

@@ -78,6 +78,7 @@ impl Trail {
 
 impl Drop for Trail {
     // In a loop, as a long path would overflow the stack.
+    #[inline]
     fn drop(&mut self) {
         let mut next = self.0.take();
         while let Some((_, mut earlier)) = next.and_then(Rc::into_inner) {

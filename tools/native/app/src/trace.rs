@@ -94,7 +94,7 @@ pub struct Cursor {
 
 impl Cursor {
     pub fn of_each_rank(trace: &Trace) -> impl Iterator<Item = Self> {
-        let at_once = (BUFFER_BYTES / EVENT_BYTES / trace.counts.len().max(1)).clamp(8, 256) as u64;
+        let at_once = (BUFFER_BYTES / EVENT_BYTES / trace.counts.len().max(1)).clamp(8, 96) as u64;
         trace.counts.iter().scan(FIRST_EVENT, move |offset, &count| {
             let cursor = Self { offset: *offset, unread: count, at_once, buffer: Vec::new(), place: 0 };
             *offset += count * EVENT_BYTES as u64;

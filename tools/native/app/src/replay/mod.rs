@@ -135,7 +135,7 @@ pub fn replay(
         ready: (0..trace.counts.len() as u32).rev().collect(),
         ranks: ranks.collect(),
         requests: Slab::new(),
-        mailboxes: Mailboxes::new(),
+        mailboxes: Mailboxes::new(trace.counts.len()),
         collectives: Collectives::new(trace, machine, offloads),
         totals: [0.0; 3],
         timeline: with_timeline.then(|| Timeline::new(trace.counts.len())),
