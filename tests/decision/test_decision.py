@@ -237,6 +237,11 @@ def test_a_count_of_nodes_that_was_left_out_is_named_beside_the_recommendation(d
         assert words in recommendation_text(decided(table, TARGETS, workload=workload(), **RUNNING))
 
 
+def test_a_footnote_on_projections_is_named_beside_the_recommendation(decided):
+    run = decided(TABLE + "    Note: all figures are projected\n", TARGETS, workload=workload())
+    assert "a note below its table speaks of projections" in recommendation_text(run)
+
+
 def test_percentages_that_miss_100_and_the_year_of_a_storage_price_are_named(decided):
     run = decided(TABLE, TARGETS, workload=workload("50%", "30%"), storage={"size": "1PB", "price": "15 EUR/TB/y"})
     assert "weights that are scaled to 100% from their sum of 80%" in run.info.decision.assumed

@@ -142,6 +142,8 @@ def _figure(row: Row, entry: Entry, system_nodes: int | None, varying: list[str]
     doubts = [str(job.labels[WARNING]) for job in jobs if WARNING in job.labels][:1]
     if any(job.labels.get("extrapolated") for job in jobs):
         doubts.append("it is an extrapolation")
+    if _PROJECTED.search(str(jobs[0].labels.get("footnotes", ""))):  # of which rows, only a reader can tell
+        doubts.append("a note below its table speaks of projections, which count only where a row says so")
     if copies < 1:
         doubts.append(f"it ran on {nodes:g} nodes, and the system has {system_nodes}")
     if unlike := [name for name in varying if name not in _PLACEMENT]:
