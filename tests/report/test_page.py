@@ -58,7 +58,7 @@ def test_the_page_works_offline_and_users_text_stays_text(out, browse):
     assert "✓ met" in page.inner_text("#answer") and "≠ b" in page.inner_text("#targets")
     captions = " ".join(page.locator("figcaption").all_inner_texts())
     assert all(title in captions for title in ("Rate and distortion", "Speed against size", "A slice", "Error of sz3"))
-    assert page.locator("figure > svg").count() == page.locator("figure").count()
+    assert page.locator("figure > .picture > svg").count() == page.locator("figure").count()
     assert page.locator("figure svg image").count() == 3
 
     page.locator("figure .mark-symbol.role-mark > path").first.hover(force=True)
@@ -97,7 +97,7 @@ def test_every_export_has_the_numbers_and_keeps_text_as_text(out):
     assert "=1+1 <b>x</b> #[*y*]" in text and "The answer" in text and "Requirements" in text
     assert (out / "summary.md").read_text().startswith(r"# \=1+1 \<b\>x\</b\> \#\[\*y\*\]")
     figures = [ElementTree.parse(path).getroot() for path in (out / "figures").iterdir()]
-    assert len(figures) == 6 and all("Origin: measured" in "".join(figure.itertext()) for figure in figures)
+    assert len(figures) == 7 and all("Origin: measured" in "".join(figure.itertext()) for figure in figures)
 
 
 def test_under_a_limit_on_address_space_the_page_comes_without_charts(out, tmp_path):

@@ -93,7 +93,7 @@ def draw(chart: Chart, info: ExperimentInfo, prefix: str, style: ChartStyle) -> 
     if style.is_for_phone:
         _narrow(spec)
     svg = _fitted(spec, style.width) if style.width else _render(spec)
-    svg = re.sub(r'(<(?:clipPath|linearGradient|radialGradient|pattern)[^>]* id="|="url\(#)', rf"\1{prefix}-", svg)
+    svg = re.sub(r'(<(?:clipPath|linearGradient|radialGradient|pattern)[^>]* id="|="url\(#)', rf"\g<1>{prefix}-", svg)
     return tooltips.with_tips(svg, tips), tooltips.table_of(tips, "Its values")
 
 
