@@ -65,6 +65,38 @@ def test_a_program_with_known_traffic_is_recorded_exactly_and_replays(each_mpi, 
     assert "never received" not in replayed.labels["warning"]
 
 
+def test_a_persistent_collective_is_recorded_or_named(each_mpi, call, tmp_path):
+    source = """
+        #include <mpi.h>
+        #if MPI_VERSION < 4
+        #include <mpi-ext.h>
+        #define MPI_Allreduce_init MPIX_Allreduce_init
+        #endif
+        int main(void) {
+            double mine[4] = {0}, sums[4];
+            MPI_Request request;
+            MPI_Init(0, 0);
+            MPI_Allreduce_init(mine, sums, 4, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+            for (int i = 0; i < 5; i++) {
+                if (i % 2) MPI_Start(&request); else MPI_Startall(1, &request);
+                MPI_Wait(&request, MPI_STATUS_IGNORE);
+            }
+            MPI_Request_free(&request);
+            return MPI_Finalize();
+        }
+    """
+    compiler, trace = str(each_mpi.launcher).replace("mpiexec", "mpicc"), tmp_path / "t"
+    subprocess.run([compiler, write(tmp_path / "p.c", source), "-o", tmp_path / "p"], check=True)
+    (result,) = call("app.record", each_mpi, run="./p", ranks=2, folder=tmp_path, output=trace)
+    if "MPI_Allreduce_init" in Trace.open(trace).about.names:
+        _, events = events_of(trace)
+        assert events[events["op"] == Op.ALLREDUCE]["bytes"].tolist() == [32] * 10
+    else:
+        assert all(f"{calls} of MPI_" in result.labels["warning"] for calls in (4, 6, 10))
+    (replayed,) = call("app.replay", facets=FABRIC, trace=trace)
+    assert replayed.metrics.get("unreplayed_calls", 0) == 2 * (10 - result.metrics["collectives"])
+
+
 def test_fortran_is_recorded_from_the_command_line(tmp_path):
     source = """
         program pass

@@ -14,6 +14,7 @@ from postmoore.app.replay.switches import plan_of
 from postmoore.app.trace.format import Flag, Op
 from postmoore.core.errors import InputError
 from postmoore.core.records import Record, to_lines
+from postmoore.core.targets import TargetLibrary
 from postmoore.models.fabric.facet import Fabric
 from postmoore.models.fabric.latency import Clock
 from postmoore.models.fabric.planning import Planner
@@ -202,6 +203,33 @@ def test_the_share_on_sizes_that_the_fit_did_not_see_is_given(tmp_path):
     share = 100 * (1 - 1e-3 / unseen.metrics["time_s"])
     assert unseen.labels["extrapolated"] and unseen.metrics["unseen_sizes_percent"] == approx(share)
     assert f"{share:.0f}% of it rests on sizes outside those of the fit" in unseen.labels["warning"]
+
+
+def test_sharps_gain_is_extrapolated_if_the_fit_did_not_see_the_switches(call, tmp_path):
+    fabric = TargetLibrary(tmp_path).load("sharp-128").facet("fabric").model_dump(exclude_none=True)
+    fabric["calibration"]["covers"] = [each for each in fabric["calibration"]["covers"] if each["offload"] == "host"]
+    trace = write_trace(tmp_path / "t", [[{"op": Op.ALLREDUCE, "bytes": 8}]] * 127)
+    alone, compared = (
+        call("app.replay", facets={"fabric": fabric}, trace=trace, offload="host", what_if=what_if)[0]
+        for what_if in (False, True)
+    )
+    assert not alone.labels["extrapolated"] and compared.labels["extrapolated"]
+    assert "SHARP's gain is extrapolated, as the fit saw no allreduce with SHARP" in compared.labels["warning"]
+
+
+def test_what_a_typed_fabric_lacks_is_named(call, replay, tmp_path):
+    def warning(**fabric):
+        trace = write_trace(tmp_path / "t", [[{"op": Op.ALLREDUCE, "bytes": 2**20}]] * 4)
+        return call("app.replay", facets={"fabric": fabric}, trace=trace)[0].labels["warning"]
+
+    bare = warning(link_bandwidth="400Gb/s", message_latency="1us")
+    assert "for `eager_bandwidth` (3 GB/s), `stream_bandwidth` (10 GB/s), so no rank fills its link" in bare
+    assert "for want of a `streaming_bandwidth`" in bare
+    assert (
+        warning(**PLAIN, streaming_bandwidth=1e9)
+        == "the time is extrapolated, as the fabric is fitted to no measurement"
+    )
+    assert "the fullest node has 3" in replay([[]] * 5, ranks_per_node=4).labels["note"]
 
 
 @pytest.mark.parametrize("pinning", [1e-5, 3e-4, 2.1e-3, 9e-3])

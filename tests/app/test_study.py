@@ -5,6 +5,24 @@ from pytest import approx
 from support import ROOT, postmoore, records_in, write
 
 
+def test_a_run_without_a_decision_prints_its_answer_and_says_where_it_differs(tmp_path):
+    study = """
+        name: mine
+        targets:
+          quick: {fabric: {sharp: false, message_latency: 100ns, offload_latency: 1ms}}
+          slow: {fabric: {sharp: false, message_latency: 1ms}}
+        experiments:
+          solver: {kind: app.generate, pattern: cg, ranks: 8, steps: 2, compute: 1us}
+          replay: {kind: app.replay, trace: {from: solver}, targets: [quick, slow], sharp_premium: 4%}
+    """
+    write(tmp_path / "study.yaml", study)
+    assert (
+        "replay: SHARP is not worth its price for the generated pattern cg with 8 ranks on quick: it adds 4% to the "
+        "cost, and is predicted to get 0% more work done (simulated). That is an extrapolation. "
+        "It is worth it for slow."
+    ) in postmoore("run", cwd=tmp_path).stderr.splitlines()
+
+
 def test_the_shipped_study_says_whether_sharp_is_worth_its_price_and_feeds_a_decision(tmp_path):
     shipped = (ROOT / "configs/studies/sharp-worth.yaml").read_text()
     more = """

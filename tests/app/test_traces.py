@@ -117,6 +117,8 @@ def test_a_real_mpip_report_gives_totals_and_only_bounds(call, tmp_path):
         "Reduce": 216,
         "Wait": 4888884,
     }
+    with pytest.raises(InputError, match="cannot say whether SHARP is worth its price"):
+        call("app.replay", facets=FABRIC, trace=report, sharp_premium="4%")
     (bounded,) = call("app.replay", facets=FABRIC, trace=report)
     assert "time_s" not in bounded.metrics and "bounds and no prediction" in bounded.labels["warning"]
     assert (

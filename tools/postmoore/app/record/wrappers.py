@@ -60,6 +60,11 @@ _PROBES = {
     for name, op in (("Probe", "PROBE"), ("Mprobe", "RECEIVE"))  # a matched probe takes the message
 }
 _OR_NOTHING = "if (!added_count) finds_nothing()"
+# A request that no wrapped call made, such as one of Open MPI 4's MPIX_Allreduce_init, cannot be replayed.
+_RESTARTS = (
+    "for (int i = 0; i < {count}; i++) if (!*find(requests, (uintptr_t){handles}[i]))"
+    " foreign(), prepares({handles}[i]); restarts({count}, {handles})"
+)
 _RULES = {
     **dict.fromkeys(_CREATORS, Rule("creates(*made, *made, comm)")),
     # The new communicator may not be looked at before it is complete.
@@ -72,8 +77,8 @@ _RULES = {
     **{name: Rule(probe) for name, probe in _PROBES.items()},
     **{f"I{name.lower()}": Rule(f"if (!*a3) finds_nothing(); else {probe}") for name, probe in _PROBES.items()},
     **dict.fromkeys(["Mrecv", "Imrecv"], Rule("")),
-    "Start": Rule("restarts(1, a0)"),
-    "Startall": Rule("restarts(a0, a1)"),
+    "Start": Rule(_RESTARTS.format(count=1, handles="a0")),
+    "Startall": Rule(_RESTARTS.format(count="a0", handles="a1")),
     "Cancel": Rule("cancels(*a0)"),
     "Request_free": Rule("completes(*before, NULL)", "keep(1, a0)"),
     "Request_get_status": Rule(f"if (*a1) peeks(a0, status); {_OR_NOTHING}"),

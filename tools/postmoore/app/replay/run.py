@@ -6,12 +6,12 @@ from pathlib import Path
 
 from postmoore.app.replay.bounds import bounds
 from postmoore.app.replay.details import critical_metrics, write_timeline
+from postmoore.app.replay.doubts import extrapolations, extrapolations_of_other_path, other_doubts
 from postmoore.app.replay.job import place, speed_of
-from postmoore.app.replay.metrics import SPLIT
+from postmoore.app.replay.metrics import GAINS, SPLIT
 from postmoore.app.replay.params import ReplayParams
-from postmoore.app.replay.simulation import Case, Outcome, Simulation
-from postmoore.app.replay.speeds import ASSUMED_DEVICE, direct_from, seen_sizes
-from postmoore.app.replay.switches import plan_of
+from postmoore.app.replay.simulation import Case, Simulation
+from postmoore.app.replay.speeds import direct_from
 from postmoore.app.replay.what_if import add_gains, add_sharp
 from postmoore.app.trace.format import Trace
 from postmoore.app.trace.mpip import Profile
@@ -20,15 +20,11 @@ from postmoore.app.trace.summary import Summary
 from postmoore.core.context import Context
 from postmoore.core.errors import InputError
 from postmoore.core.records import LEFT_OUT, WARNING, Result
-from postmoore.core.units import format_quantity
 from postmoore.models.fabric.allocation import Allocation
-from postmoore.models.fabric.facet import Fabric, Offload
-from postmoore.models.fabric.planning import Planner
-from postmoore.models.fabric.trust import why_extrapolated
+from postmoore.models.fabric.facet import Fabric
 
 _TIMELINE = "timeline.json"
-# A smaller share of the time on unseen sizes is reported, and does not make the whole an extrapolation.
-_NEGLIGIBLE_PERCENT = 1.0
+_SLOWER = 0.9999  # a speed-up that shows as less than 1
 
 
 def run(params: ReplayParams, context: Context) -> Iterator[Result]:
@@ -49,6 +45,9 @@ def run(params: ReplayParams, context: Context) -> Iterator[Result]:
     result.params |= {} if params.speed_from else dict.fromkeys(["speed_metric", "speed_where"])
     result.metrics["node_speed"], result.labels["node_speed_source"] = speed, speed_source
     notes = [*job.network.remarks, *["system noise is not replayed"] * (fabric.noise_rate * fabric.noise_duration > 0)]
+    if params.ranks_per_node and job.ranks % params.ranks_per_node:
+        fullest = -(-job.ranks // job.nodes)
+        notes.append(f"the ranks are shared out evenly, so the fullest node has {fullest:,}")
     _extend(result, "note", notes)
     _extend(result, LEFT_OUT, [job.network.ledger.summary()] if job.network.ledger else [])
     _extend(
@@ -68,6 +67,9 @@ def _extend(result: Result, label: str, texts: list[str]) -> None:
 def _bounded(params: ReplayParams, profile: Profile, job: Allocation, case: Case) -> Result:
     if params.buffers != "host":
         raise InputError("a profile has no single messages, so it cannot be replayed with device buffers")
+    if params.sharp_premium is not None:
+        cause = "a profile gives only bounds, so it cannot say whether SHARP is worth its price"
+        raise InputError(cause, fix="Record the program, or leave out `sharp_premium`.")
     labels = {"trace_of": f"the mpiP report {profile.ledger.file.name}", "bounds_only": True, "extrapolated": True}
     labels[WARNING] = "these are bounds and no prediction, as a profile has no order and no peers"
     metrics = bounds(profile, job, case.fabric, case.offload, case.speed)
@@ -95,45 +97,21 @@ def _replayed(params: ReplayParams, trace: Trace, job: Allocation, case: Case, f
         ),
     ]
     result = Result(metrics=metrics, intervals={"time_s": (min(ends), max(ends))}, artifacts={"timeline": _TIMELINE})
+    doubts, of_gain = extrapolations(simulation, case, outcome), []
     if params.what_if and seconds:
+        of_gain = [doubt for doubt in extrapolations_of_other_path(simulation, case) if doubt not in doubts]
         add_sharp(result, simulation, case, params.sharp_premium)
         add_gains(result, simulation, case)
     if params.buffers != "host" and (size := direct_from(case.fabric)):
         result.metrics["direct_from_bytes"] = size
 
     uses_switches = case.offload == "sharp" or params.what_if
-    doubts = _extrapolations(simulation, case, metrics["unseen_sizes_percent"])
     notes = [f"SHARP is not used where {why}" for why in simulation.switches.fallbacks] if uses_switches else []
     notes += ["SHARP's effect is untested on hardware"] * (uses_switches and bool(simulation.switches.plans))
     warnings = [f"the time is extrapolated, as {doubt}" for doubt in doubts]
-    result.labels |= summary.labels([*warnings, *_other_doubts(simulation, outcome)], notes)
-    result.labels["extrapolated"] = bool(doubts or trace.about.partial)
+    warnings += [f"SHARP's gain is extrapolated, as {doubt}" for doubt in of_gain]
+    if any(result.metrics.get(name, 1) < _SLOWER for name in GAINS):
+        notes.append("a speed-up is below 1, as messages that come sooner can queue in a worse order")
+    result.labels |= summary.labels([*warnings, *other_doubts(simulation, outcome, uses_switches)], notes)
+    result.labels["extrapolated"] = bool(doubts or of_gain or trace.about.partial)
     return result
-
-
-def _extrapolations(simulation: Simulation, case: Case, unseen_percent: float) -> list[str]:
-    fabric, plans = case.fabric, list(filter(None, [simulation.typical_plan]))
-    paths: list[Offload] = ["host"]
-    if case.offload == "sharp" and (offloaded := list(simulation.switches.plans.values())):
-        paths.append("sharp")
-        largest, (low, high) = max(offloaded, key=lambda plan: plan.job.nodes), seen_sizes(fabric, "sharp")
-        size = int(min(max(largest.call.message_bytes, low, 8), high)) if low <= high else 8
-        plans.append(plan_of(Planner(fabric, largest.job), "allreduce", size, "sharp"))
-    doubts = list(dict.fromkeys(filter(None, (why_extrapolated(plan, fabric) for plan in plans))))
-    if simulation.buffers != "host":
-        doubts.append("no fit sees copies to and from a device")
-    if fabric.calibration and unseen_percent >= _NEGLIGIBLE_PERCENT:
-        highest = max(seen_sizes(fabric, path)[1] for path in paths)
-        reach = f", whose largest was {format_quantity(highest, 'B')}" if highest > 0 else ""
-        doubts.append(f"{unseen_percent:.0f}% of it rests on sizes outside those of the fit{reach}")
-    return doubts
-
-
-def _other_doubts(simulation: Simulation, outcome: Outcome) -> Iterator[str]:
-    if outcome["stuck"]:
-        yield f"{len(outcome['stuck']):,} ranks wait for calls that the trace lacks, and stop there"
-    elif outcome["has_unreceived"]:
-        yield "some messages are never received"
-    assumed = [name for name in ASSUMED_DEVICE if getattr(simulation.fabric, name) is None]
-    if simulation.buffers != "host" and assumed:
-        yield f"round figures are assumed for {', '.join(assumed)}"

@@ -7,6 +7,7 @@ from typing import Any
 from postmoore.app.replay.metrics import GAINS, SPLIT, TOLERANCES
 from postmoore.app.trace.sentences import warnings
 from postmoore.core.blocks import Answer, Block, Cell, Chart, Finding, Section, Table, Value, case_of, varying
+from postmoore.core.output import show
 from postmoore.core.records import Record
 from postmoore.core.units import format_quantity, scale_for
 
@@ -24,12 +25,14 @@ def section(results: Section) -> Iterator[Block]:
     if any(record.metrics.get("sharp_speedup", 1) != 1 or record.params["offload"] == "sharp" for record in timed):
         yield Finding("These are predictions, and SHARP's effect is untested on hardware.", level="warning")
     keys = list(dict.fromkeys(["target", *names, "ranks", "nodes", "offload"]))
-    columns = ["time_s", *SPLIT, "lower_bound_s", "upper_bound_s", "unseen_sizes_percent", "unreplayed_s"]
+    columns = ["time_s", *SPLIT, "lower_bound_s", "upper_bound_s", "unseen_sizes_percent", "unreplayed_s", "note"]
     yield Table.of("Where the time goes", records, [*keys, *columns], "The three parts are means over the ranks.")
     if gaining := [record for record in timed if "sharp_speedup" in record.metrics]:
         note = "Each speed-up is of one change alone. SHARP's is against the hosts, whichever the row used. The "
         note += "latency is added to each trip between nodes."
-        yield Table.of("What would help", gaining, [*keys, *GAINS, *TOLERANCES, "direct_from_bytes"], note)
+        yield Table.of(
+            "What would help", gaining, [*keys, *GAINS, *TOLERANCES, "direct_from_bytes", "sharp_verdict"], note
+        )
     for record in [*timed[:1], *timed[1:][-1:]]:
         if text := results.artifact(record, "timeline"):
             yield from _details(record, case_of(record, names), json.loads(text))
@@ -48,15 +51,16 @@ def _answer(timed: list[Record], names: list[str]) -> Answer:
         ", the trace that it helps most" * (is_mixed and "sharp_speedup" in record.metrics)
     )
     doubt = " That is an extrapolation." if record.labels["extrapolated"] else ""
+    doubt += " The trace is partial." if record.labels["is_partial"] else ""
     if verdict := record.labels.get("sharp_verdict"):
-        low, high = record.interval("sharp_worth_percent")
+        low, high = (show(end, "%", 2 if end < 100 else 3) for end in record.interval("sharp_worth_percent"))
+        others = {str(each.labels.get("sharp_verdict", verdict)) for each in timed} - {str(verdict)}
         return Answer(
             f"SHARP {_VERDICTS[str(verdict)]} its price for {subject}: it adds ",
             *(Value(record, "sharp_premium_percent"), " to the cost, and is predicted to get "),
-            *(
-                Value(record, "sharp_worth_percent"),
-                f" more work done, or {low:.0f}% to {high:.0f}% at 95% confidence.{doubt}",
-            ),
+            *(Value(record, "sharp_worth_percent"), " more work done"),
+            f", or {low} to {high} at 95% confidence" * (low != high) + f".{doubt}",
+            *(_elsewhere(other, timed, names) for other in sorted(others)),
         )
     if record.metrics.get("sharp_speedup", 1) > 1:
         return Answer(
@@ -70,6 +74,18 @@ def _answer(timed: list[Record], names: list[str]) -> Answer:
     start = _subject(record, names)
     end = ", and SHARP would not shorten it." if "sharp_speedup" in record.metrics else "."
     return Answer(f"{start[0].upper()}{start[1:]} is predicted to take ", Value(record, "time_s"), end + doubt)
+
+
+def _elsewhere(verdict: str, timed: list[Record], names: list[str]) -> str:
+    """The verdict of one replay must not pass for that of all."""
+    settings = [name for name in names if name not in ("trace", "nodes", "offload")]
+    cases = dict.fromkeys(
+        f"{record.labels['trace_of']} on " * ("trace" in names) + case_of(record, settings)
+        for record in timed
+        if record.labels.get("sharp_verdict") == verdict
+    )
+    more = f", and {len(cases) - 1:,} more" * (len(cases) > 1)
+    return f" It {_VERDICTS[verdict]} it for {next(iter(cases))}{more}."
 
 
 def _bounds(record: Record) -> Answer:

@@ -12,7 +12,13 @@ def mpi_share(totals: Sequence[Record]) -> Answer:
     which = f"Of {len(totals)} traces, " if len(totals) > 1 else ""
     name = f"{which}{record.labels['trace_of']}"
     start = f"{name[0].upper()}{name[1:]}, on {record.metrics['ranks']:,} ranks, "
-    traffic = (Value(record, "messages"), " messages and ", Value(record, "collectives"), " collective calls.")
+    traffic: list[Value | str] = [
+        Value(record, "messages"),
+        " messages and ",
+        Value(record, "collectives"),
+        " collective calls.",
+    ]
+    traffic += [" The trace is partial."] * bool(record.labels.get("is_partial"))
     if "mpi_percent" not in record.metrics:
         return Answer(f"{start}makes ", *traffic)
     return Answer(f"{start}spends ", Value(record, "mpi_percent"), " of its time in MPI, with ", *traffic)

@@ -16,7 +16,7 @@ _SHARP_TYPES = ("float32", "float64", "int32", "int64", "uint32", "uint64")
 _SHARP_OPS = ("sum", "min", "max", "minloc", "maxloc", "and", "or", "xor")
 
 STREAMING = "streaming aggregation"
-_STREAMING_FROM = 16 * 1024
+STREAMING_FROM = 16 * 1024
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,7 +132,7 @@ class Planner:
             steps = [_step(each, job) for each in schedules.around([], up, is_broadcast)]
             self._trees[channels, is_broadcast] = steps, int(children.max()), copies
         steps, fan_in, copies = self._trees[channels, is_broadcast]
-        is_long = call.message_bytes >= (self.fabric.streaming_from or _STREAMING_FROM)
+        is_long = call.message_bytes >= (self.fabric.streaming_from or STREAMING_FROM)
         aggregation = Aggregation(
             switches=2 * int(depth.max()) + 1,
             fan_in=fan_in,

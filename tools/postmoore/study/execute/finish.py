@@ -11,6 +11,8 @@ from postmoore.core.output import tell
 from postmoore.core.records import Record, Result, to_lines
 from postmoore.core.runfolder import Run, write_run
 from postmoore.core.targets import TargetLibrary
+from postmoore.report.compose.document import Paragraph
+from postmoore.report.compose.parts import compose
 from postmoore.report.compose.sentences import recommendation_text
 from postmoore.report.formats.derived import BUNDLE, REPORT, refresh
 from postmoore.study.execute.runner import fail_undone
@@ -19,6 +21,9 @@ from postmoore.study.execute.worker import target_of
 from postmoore.study.plan.batches import Plan
 from postmoore.study.plan.points import TARGET, Point
 from postmoore.study.plan.sources import resolve
+
+# The answers take composing the report again, which is slow for a larger run.
+_MOST_RECORDS_ANSWERED = 1000
 
 
 def fail_dead_jobs(plan: Plan) -> None:
@@ -80,6 +85,13 @@ def finish(plan: Plan) -> int:
     return conclude(run, plan.strict)
 
 
+def _tell_answers(run: Run) -> None:
+    """The sentences that the report opens with."""
+    for item in compose(run, style=None).parts[0].items:
+        if isinstance(item, Paragraph) and item.level == "summary":
+            tell("".join(text.text for text in item.parts))
+
+
 def conclude(run: Run, strict: bool) -> int:
     """Tells how the run went. With `strict`, a requirement that is not established counts as not met."""
     counts = Counter(record.status for record in run.records if record.kind not in DECISION_KINDS)
@@ -103,6 +115,8 @@ def conclude(run: Run, strict: bool) -> int:
             binding += [check.get("outcome") for check in checks] or [verdict.outcome]
     if run.info.decision:
         tell(recommendation_text(run))
+    elif 0 < counts["ok"] <= _MOST_RECORDS_ANSWERED:
+        _tell_answers(run)
     tell(f"Records: {counts['ok']} ok, {counts['failed']} failed, {counts['skipped']} skipped.")
     if counts["failed"]:
         tell("To run the failed points again: postmoore run --retry-failed")
