@@ -1,3 +1,5 @@
+from .compress.archive.encoding import encoding
+from .compress.library.hdf5 import hdf5
 from .compress.packed.api import pack, unpack
 from .compress.planes.file import read_planes, write_planes
 from .core.blocks import Answer, Chart, Finding, Section, Table, Value
@@ -48,8 +50,10 @@ __all__ = [
     "anneal_decode",
     "anneal_emit",
     "anneal_solve",
+    "encoding",
     "gate_decode",
     "gate_emit",
+    "hdf5",
     "load",
     "pack",
     "read_planes",

@@ -114,7 +114,7 @@ def calibrate(output: Path | None, output_format: str) -> None:
     from postmoore.compress.synthetic.patterns import generate
 
     values, speeds = generate(GenerateParams(shape=(128, 128, 128), frequency=2, octaves=6), seed=0), {}
-    for chain in select.LOSSY + select.EXACT:
+    for chain in select.CHAINS:
         seconds = time_repeatedly(partial(pack_array, values, abs_tol=0.1, codec=chain), budget_s=0.5)
         speeds[chain] = float(f"{values.nbytes / statistics.median(seconds):.2g}")
     output = output or select.calibrated_speeds_file()

@@ -5,7 +5,7 @@
 use bitpacking::{BitPacker, BitPacker8x};
 
 use crate::bytes::{Decoded, Reader, put_float, put_varint, require};
-use crate::float::{Float, spacing, vectorised};
+use crate::float::{Float, spacing, vectorised, widest};
 use crate::guard::{Guard, Patches};
 
 const BLOCK: usize = 8192;
@@ -19,44 +19,44 @@ pub enum Kind {
     Sigbits,
 }
 
-/// The most bytes that `count` values can take.
-pub fn capacity<T: Float>(count: usize) -> usize {
-    count.next_multiple_of(GROUP) * T::BYTES + count.div_ceil(BLOCK) * 32
-}
-
-/// `out` must hold `capacity` bytes. Returns how many were written, and the patches.
-pub fn encode<T: Float>(kind: Kind, values: &[T], guard: &Guard, out: &mut [u8]) -> (usize, Vec<u8>) {
-    let (mut patches, mut written) = (Patches::default(), 0);
-    let (mut codes, mut head, mut cleaned, mut decoded) =
-        (Codes::new(), Vec::new(), Vec::new(), vec![T::default(); BLOCK]);
-    vectorised(
+/// The codec's output, and the patches.
+pub fn encode<T: Float>(kind: Kind, values: &[T], guard: &Guard) -> (Vec<u8>, Vec<u8>) {
+    let (mut patches, mut out) = (Patches::default(), Vec::new());
+    let (mut codes, mut cleaned, mut decoded) = (Codes::new(), Vec::new(), vec![T::default(); BLOCK]);
+    widest(
         #[inline(always)]
         || {
             for (index, original) in values.chunks(BLOCK).enumerate() {
-                let block = without_specials(original, guard, &mut cleaned);
-                head.clear();
+                let (block, ends) = without_specials(original, guard, &mut cleaned);
+                let (start, decoded) = (out.len(), &mut decoded[..block.len()]);
+                out.push(RAW);
                 let width = match kind {
-                    Kind::Abstol => quantise(block, guard, &mut head, &mut codes),
-                    Kind::Sigbits => round(block, guard, &mut head, &mut codes),
+                    Kind::Abstol => quantise(block, ends, guard, &mut out, &mut codes),
+                    Kind::Sigbits => round(block, ends, guard, &mut out, &mut codes),
                 };
-                let start = written;
-                let width = width.filter(|&width| usize::from(width) < 8 * T::BYTES);
-                if width.is_none() {
-                    head.clear();
-                    block.iter().for_each(|&value| put_float(&mut head, value));
+                let coded_from = out.len();
+                if let Some(width) = width
+                    && usize::from(width) < 8 * T::BYTES
+                    && codes.fit(block.len(), width)
+                {
+                    out[start] = width;
+                    // Packing keeps codes that fit their width, so they need not be unpacked again.
+                    codes.pack(block.len(), width, &mut out);
+                    decode_block(kind, &mut Reader(&out[start..coded_from]), &mut codes, false, decoded)
+                        .expect("it was just written");
+                } else {
+                    out.truncate(start + 1);
+                    out.extend_from_slice(bytemuck::cast_slice(block));
+                    decoded.copy_from_slice(block);
                 }
-                out[written] = width.unwrap_or(RAW);
-                out[written + 1..][..head.len()].copy_from_slice(&head);
-                written += 1 + head.len();
-                written += width.map_or(0, |width| codes.pack(block.len(), width, &mut out[written..]));
-                let decoded = &mut decoded[..block.len()];
-                decode_block(kind, &mut Reader(&out[start..written]), &mut codes, decoded)
-                    .expect("it was just written");
                 guard.verify(original, decoded, index * BLOCK, &mut patches);
+                if index == 0 {
+                    out.reserve(out.len() * values.len().div_ceil(BLOCK) * 5 / 4);
+                }
             }
         },
     );
-    (written, patches.into_bytes())
+    (out, patches.into_bytes())
 }
 
 pub fn decode<T: Float>(kind: Kind, bytes: &[u8], out: &mut [T]) -> Decoded<()> {
@@ -65,18 +65,20 @@ pub fn decode<T: Float>(kind: Kind, bytes: &[u8], out: &mut [T]) -> Decoded<()> 
         #[inline(always)]
         || {
             for block in out.chunks_mut(BLOCK) {
-                decode_block(kind, &mut reader, &mut codes, block)?;
+                decode_block(kind, &mut reader, &mut codes, true, block)?;
             }
             require(reader.0.is_empty())
         },
     )
 }
 
-/// Each special value takes that of its left neighbour, so that it widens nothing.
+/// Each special value takes that of its left neighbour, so that it widens nothing. Also gives the extremes.
 #[inline(always)]
-fn without_specials<'a, T: Float>(block: &'a [T], guard: &Guard, cleaned: &'a mut Vec<T>) -> &'a [T] {
-    if !guard.has_special(block) {
-        return block;
+fn without_specials<'a, T: Float>(block: &'a [T], guard: &Guard, cleaned: &'a mut Vec<T>) -> (&'a [T], (T, T)) {
+    // NaN counts as an extreme, so only fill values can lie between two that are valid.
+    let ends = T::extremes(block);
+    if !guard.has_special(&[ends.0, ends.1]) && !guard.has_fill(block) {
+        return (block, ends);
     }
     let mut last = block.iter().copied().find(|&value| !guard.is_special(value)).unwrap_or_default();
     cleaned.clear();
@@ -84,13 +86,18 @@ fn without_specials<'a, T: Float>(block: &'a [T], guard: &Guard, cleaned: &'a mu
         last = if guard.is_special(value) { last } else { value };
         last
     }));
-    cleaned
+    (cleaned, T::extremes(cleaned))
 }
 
 /// Abstol: steps of two tolerances from the block's minimum. Returns the width of a code.
 #[inline(always)]
-fn quantise<T: Float>(block: &[T], guard: &Guard, head: &mut Vec<u8>, codes: &mut Codes) -> Option<u8> {
-    let (low, high) = T::extremes(block);
+fn quantise<T: Float>(
+    block: &[T],
+    (low, high): (T, T),
+    guard: &Guard,
+    head: &mut Vec<u8>,
+    codes: &mut Codes,
+) -> Option<u8> {
     let (low, high) = (low.wide(), high.wide());
     let tolerance = guard.tolerance(block);
     // Rounding the decoded value to `T` must fit within the tolerance too.
@@ -110,15 +117,22 @@ fn quantise<T: Float>(block: &[T], guard: &Guard, head: &mut Vec<u8>, codes: &mu
 
 /// Sigbits: the rounded exponent and mantissa, counted from the block's smallest, and a sign where signs differ.
 #[inline(always)]
-fn round<T: Float>(block: &[T], guard: &Guard, head: &mut Vec<u8>, codes: &mut Codes) -> Option<u8> {
+fn round<T: Float>(
+    block: &[T],
+    (low, high): (T, T),
+    guard: &Guard,
+    head: &mut Vec<u8>,
+    codes: &mut Codes,
+) -> Option<u8> {
     let sign_at = 8 * T::BYTES as u32 - 1;
-    let (low, high) = T::extremes(block);
     let kept = guard.quality.mantissa_bits(low.wide().abs().max(high.wide().abs()));
     let dropped = T::MANTISSA_BITS.checked_sub(kept).filter(|&dropped| dropped > 0)?;
     let (signs, zero) =
         (u8::from(low < T::default()) + u8::from(low < T::default() && high < T::default()), T::default());
     // Zero has a code of its own, or it would stretch the range of exponents to the bottom.
-    let smallest = T::of_bits(if T::BYTES == 4 {
+    let smallest = T::of_bits(if low > zero {
+        low.bits()
+    } else if T::BYTES == 4 {
         u64::from(
             block.iter().fold(!0, |least: u32, v| least.min((v.size().bits() as u32).wrapping_sub(1))).wrapping_add(1),
         )
@@ -149,7 +163,13 @@ fn round<T: Float>(block: &[T], guard: &Guard, head: &mut Vec<u8>, codes: &mut C
 }
 
 #[inline(always)]
-fn decode_block<T: Float>(kind: Kind, reader: &mut Reader, codes: &mut Codes, out: &mut [T]) -> Decoded<()> {
+fn decode_block<T: Float>(
+    kind: Kind,
+    reader: &mut Reader,
+    codes: &mut Codes,
+    unpacks: bool,
+    out: &mut [T],
+) -> Decoded<()> {
     let width = reader.byte()?;
     if width == RAW {
         for value in out {
@@ -161,7 +181,9 @@ fn decode_block<T: Float>(kind: Kind, reader: &mut Reader, codes: &mut Codes, ou
     if kind == Kind::Abstol {
         let (low, step) = (reader.float::<T>()?.wide(), reader.float::<f64>()?);
         require(width < 32)?;
-        codes.unpack(out.len(), width, reader)?;
+        if unpacks {
+            codes.unpack(out.len(), width, reader)?;
+        }
         for (value, &code) in out.iter_mut().zip(&codes.low) {
             *value = T::of(low + f64::from(code as i32) * step);
         }
@@ -169,7 +191,9 @@ fn decode_block<T: Float>(kind: Kind, reader: &mut Reader, codes: &mut Codes, ou
     }
     let (dropped, signs, first) = (u32::from(reader.byte()?), reader.byte()?, reader.varint()?);
     require(dropped <= T::MANTISSA_BITS && signs <= 2)?;
-    codes.unpack(out.len(), width, reader)?;
+    if unpacks {
+        codes.unpack(out.len(), width, reader)?;
+    }
     let (mixed, negative, sign_at) = (u32::from(signs == 1), u32::from(signs == 2), 8 * T::BYTES as u32 - 1);
     if T::BYTES == 4 {
         for (value, &code) in out.iter_mut().zip(&codes.low) {
@@ -203,16 +227,21 @@ impl Codes {
         Self { low: vec![0; BLOCK], high: vec![0; BLOCK], packer: BitPacker8x::new() }
     }
 
-    fn pack(&mut self, count: usize, width: u8, out: &mut [u8]) -> usize {
-        let mut written = 0;
+    #[inline(always)]
+    fn fit(&self, count: usize, width: u8) -> bool {
+        let used = |codes: &[u32]| codes[..count].iter().fold(0, |all, code| all | code);
+        if width > 32 { used(&self.high) >> (width - 32) == 0 } else { u64::from(used(&self.low)) >> width == 0 }
+    }
+
+    fn pack(&mut self, count: usize, width: u8, out: &mut Vec<u8>) {
         for (codes, width) in [(&mut self.low, width.min(32)), (&mut self.high, width.saturating_sub(32))] {
-            let codes = &mut codes[..count.next_multiple_of(GROUP)];
+            let (codes, mut written) = (&mut codes[..count.next_multiple_of(GROUP)], out.len());
             codes[count..].fill(0);
+            out.resize(written + codes.len() / 8 * usize::from(width), 0);
             for group in codes.chunks(GROUP).filter(|_| width > 0) {
                 written += self.packer.compress(group, &mut out[written..], width);
             }
         }
-        written
     }
 
     fn unpack(&mut self, count: usize, width: u8, reader: &mut Reader) -> Decoded<()> {

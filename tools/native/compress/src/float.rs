@@ -5,7 +5,15 @@
 use std::ops::{Add, Mul, Sub};
 
 pub trait Float:
-    Copy + Default + PartialOrd + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Send + Sync + 'static
+    bytemuck::Pod
+    + Default
+    + PartialOrd
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Send
+    + Sync
+    + 'static
 {
     const BYTES: usize;
     const MANTISSA_BITS: u32;
@@ -21,7 +29,7 @@ pub trait Float:
     fn size(self) -> Self;
     /// Rounds by adding a large constant, which vectorises where a cast does not.
     fn nearest(self) -> i32;
-    /// The smallest and largest of some values, none of them NaN.
+    /// The smallest and largest of some values. A NaN lies beyond the infinity of its sign.
     fn extremes(values: &[Self]) -> (Self, Self);
 }
 
@@ -106,4 +114,22 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
         return unsafe { with_avx2(work) };
     }
     work()
+}
+
+/// As `vectorised`, and with AVX-512 where there is that. It pays only for long, plain loops.
+#[inline(always)]
+pub fn widest<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx512bw")
+        && is_x86_feature_detected!("avx512dq")
+        && is_x86_feature_detected!("avx512vl")
+    {
+        #[target_feature(enable = "avx512bw,avx512dq,avx512vl")]
+        fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        // SAFETY: the processor was just seen to have all three.
+        return unsafe { with_avx512(work) };
+    }
+    vectorised(work)
 }

@@ -49,12 +49,17 @@ impl Guard {
     #[inline(always)]
     pub fn has_special<T: Float>(&self, values: &[T]) -> bool {
         let (low, high) = self.valid_as::<T>();
-        let mut found = !values.iter().fold(true, |all, &value| all & (value >= low) & (value <= high));
+        !values.iter().fold(true, |all, &value| all & (value >= low) & (value <= high)) || self.has_fill(values)
+    }
+
+    #[inline(always)]
+    pub fn has_fill<T: Float>(&self, values: &[T]) -> bool {
+        let mut found = 0;
         for &fill in &self.fills {
             let fill = T::of(fill);
-            found |= values.iter().fold(false, |any, &value| any | (value == fill));
+            found |= values.iter().fold(0, |any, &value| any | u32::from(value == fill).wrapping_neg());
         }
-        found
+        found != 0
     }
 
     /// The one absolute error that all of `values`, none of them special, may have.
@@ -95,10 +100,11 @@ impl Guard {
         const PIECE: usize = 512;
         self.finish.apply(decoded);
         for (index, (before, after)) in original.chunks(PIECE).zip(decoded.chunks(PIECE)).enumerate() {
-            let may_be_special = !self.fills.is_empty() || self.valid != (f64::NEG_INFINITY, f64::INFINITY);
+            let is_bounded = self.valid != (f64::NEG_INFINITY, f64::INFINITY);
             // NaN and infinities never pass the first test.
             if self.quality.surely_holds(before, after)
-                && !(may_be_special && (self.has_special(before) || self.has_special(after)))
+                && !(self.has_fill(before) || self.has_fill(after))
+                && !(is_bounded && (self.has_special(before) || self.has_special(after)))
             {
                 continue;
             }

@@ -1,11 +1,15 @@
-//! The hot loops of the compression tool. docs/packed-format.md specifies what the codecs write.
+//! The packed format, its codecs, and the other hot loops of the compression tool.
+//!
+//! docs/packed-format.md specifies what the codecs write.
 
 pub mod blocks;
 pub mod bytes;
 pub mod companding;
+pub mod delta;
 pub mod float;
 pub mod guard;
 pub mod holes;
+pub mod packed;
 pub mod planes;
 pub mod predictive;
 pub mod quality;

@@ -55,22 +55,34 @@ impl Quality {
         needed.max(self.bits.unwrap_or(0)) as u32
     }
 
-    /// A quick test in float64 that vectorises. It may say no where `allowed_error` would say yes, never the reverse.
+    /// A quick test that vectorises. It may say no where `allowed_error` would say yes, never the reverse.
     #[inline(always)]
     pub fn surely_holds<T: Float>(&self, original: &[T], returned: &[T]) -> bool {
-        let mut holds = true;
+        // Twice as many fit a vector in `f32`, and only values at the very limit need the second look.
+        (T::BYTES == 4 && self.holds_in::<T, f32>(original, returned, 1.0 - 1e-6))
+            || self.holds_in::<T, f64>(original, returned, 1.0)
+    }
+
+    /// `margin` makes up for the rounding of `W`.
+    #[inline(always)]
+    fn holds_in<T: Float, W: Float>(&self, original: &[T], returned: &[T], margin: f64) -> bool {
+        let (mut holds, lowered) = (true, |limit: f64| W::of(limit * margin));
+        // Among the subnormal numbers a product rounds by more than the margin.
+        let slack = W::of(if margin < 1.0 { f32::MIN_POSITIVE.into() } else { 0.0 });
+        let least = |limit: W| clamp(limit - slack, W::default(), W::MAX);
         if self.absolute.is_some() || !self.is_pointwise() {
-            let limit = self.absolute.unwrap_or(0.0);
+            let limit = least(lowered(self.absolute.unwrap_or(0.0)));
             holds &= all_within(original, returned, |_| limit);
         }
         for (share, finest) in [(self.relative, self.relative_finest.unwrap_or(0.0)), (self.digits_share(), 0.0)] {
             if let Some(share) = share {
-                holds &= all_within(original, returned, |value| clamp(share * value.abs(), finest, f64::MAX));
+                let (share, finest) = (least(lowered(share)), lowered(finest));
+                holds &= all_within(original, returned, |value: W| least(clamp(share * value.size(), finest, W::MAX)));
             }
         }
         if let Some(bits) = self.bits {
-            let share = 0.5f64.powi(bits + 1);
-            holds &= all_within(original, returned, |value| share * f64::from_bits(value.to_bits() & EXPONENT));
+            let (share, exponent) = (lowered(0.5f64.powi(bits + 1)), W::of(f64::INFINITY).bits());
+            holds &= all_within(original, returned, |value: W| least(share * W::of_bits(value.bits() & exponent)));
         }
         holds
     }
@@ -92,15 +104,15 @@ impl Quality {
     }
 }
 
-/// The bits of a size order as the size does, with NaN above all. So one subtraction's sign tells, with no branch.
+/// NaN and infinities are never within, as no limit is infinite.
 #[inline(always)]
-fn all_within<T: Float>(original: &[T], returned: &[T], limit: impl Fn(f64) -> f64) -> bool {
-    let mut signs = 0;
+fn all_within<T: Float, W: Float>(original: &[T], returned: &[T], limit: impl Fn(W) -> W) -> bool {
+    let mut misses = 0u32;
     for (value, other) in original.iter().zip(returned) {
-        let (limit, error) = (limit(value.wide()), (other.wide() - value.wide()).abs());
-        signs |= (if limit < f64::MAX { limit } else { f64::MAX }).to_bits().wrapping_sub(error.to_bits());
+        let (value, other) = (W::of(value.wide()), W::of(other.wide()));
+        misses |= u32::from((other - value).size() <= limit(value)).wrapping_sub(1);
     }
-    signs >> 63 == 0
+    misses == 0
 }
 
 /// The largest power of two that is at most `size`, or zero for zero.

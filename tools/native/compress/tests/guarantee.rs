@@ -2,7 +2,7 @@
 
 use postmoore_compress::blocks::{self, Kind};
 use postmoore_compress::guard::{Finish, Guard, Patches};
-use postmoore_compress::predictive;
+use postmoore_compress::predictive::{self, Level};
 use postmoore_compress::quality::Quality;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -23,9 +23,8 @@ proptest! {
         let values: Vec<f32> = bits.iter().map(|bits| f32::from_bits(bits >> shift << (shift / 2) | 0x3000_0000)).collect();
         for kind in [Kind::Abstol, Kind::Sigbits] {
             let guard = guard(Quality { absolute: Some(limit), ..Quality::default() });
-            let (mut bytes, mut back) = (vec![0; blocks::capacity::<f32>(values.len())], values.clone());
-            let (length, patches) = blocks::encode(kind, &values, &guard, &mut bytes);
-            blocks::decode(kind, &bytes[..length], &mut back).unwrap();
+            let ((bytes, patches), mut back) = (blocks::encode(kind, &values, &guard), values.clone());
+            blocks::decode(kind, &bytes, &mut back).unwrap();
             Patches::apply(&patches, &mut back).unwrap();
             for (value, back) in values.iter().zip(back) {
                 prop_assert!(value.to_bits() == back.to_bits() || (f64::from(*value) - f64::from(back)).abs() <= limit);
@@ -34,10 +33,11 @@ proptest! {
     }
 
     #[test]
-    fn the_predictive_decoder_gives_what_the_encoder_saw(shape in prop::collection::vec(1..14usize, 1..5), digits in 0..6i32) {
+    fn the_predictive_decoder_gives_what_the_encoder_saw(shape in prop::collection::vec(1..14usize, 1..5), digits in 0..6i32, is_fast: bool) {
+        let level = if is_fast { Level::Fast } else { Level::Strong };
         let (values, limit) = (wavy(&shape), 10f64.powi(1 - digits));
         let (mut seen, mut back) = (values.clone(), values.clone());
-        predictive::decode(&predictive::encode(&values, &shape, limit, &mut seen), &shape, &mut back).unwrap();
+        predictive::decode(level, &predictive::encode(level, &values, &shape, limit, &mut seen), &shape, &mut back).unwrap();
         prop_assert_eq!(&seen, &back);
         // Rounding in f32 makes the codec miss a few points, which is what the patches are for.
         let mut patches = Patches::default();
@@ -51,11 +51,9 @@ proptest! {
     fn damaged_bytes_never_panic(changes in prop::collection::vec((0..300usize, any::<u8>()), 1..6), cut in 0..3000usize) {
         let (shape, guard) = ([9, 11, 7], guard(Quality { absolute: Some(0.01), ..Quality::default() }));
         let (values, mut back) = (wavy(&shape), wavy(&shape));
-        let mut streams = vec![predictive::encode(&values, &shape, 0.01, &mut back)];
+        let mut streams = [Level::Strong, Level::Fast].map(|level| predictive::encode(level, &values, &shape, 0.01, &mut back)).to_vec();
         for kind in [Kind::Abstol, Kind::Sigbits] {
-            let mut bytes = vec![0; blocks::capacity::<f32>(values.len())];
-            let (length, _) = blocks::encode(kind, &values, &guard, &mut bytes);
-            streams.push(bytes[..length].to_vec());
+            streams.push(blocks::encode(kind, &values, &guard).0);
         }
         for mut bytes in streams {
             changes.iter().for_each(|&(at, byte)| {
@@ -63,7 +61,8 @@ proptest! {
                 bytes[at] = byte;
             });
             bytes.truncate(cut);
-            let _ = predictive::decode(&bytes, &shape, &mut back);
+            let _ = predictive::decode(Level::Strong, &bytes, &shape, &mut back);
+            let _ = predictive::decode(Level::Fast, &bytes, &shape, &mut back);
             let _ = blocks::decode(Kind::Abstol, &bytes, &mut back);
             let _ = blocks::decode(Kind::Sigbits, &bytes, &mut back);
             let _ = Patches::apply(&bytes, &mut back);

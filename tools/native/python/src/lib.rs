@@ -10,6 +10,7 @@ mod compress;
 mod gate;
 mod noc;
 mod node;
+mod packed;
 mod planes;
 mod similarity;
 
@@ -26,6 +27,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     add_engine(module, "gate", gate::register)?;
     add_engine(module, "noc", noc::register)?;
     add_engine(module, "node", node::register)?;
+    add_engine(module, "packed", packed::register)?;
     add_engine(module, "planes", planes::register)?;
     add_engine(module, "similarity", similarity::register)?;
     // The program that measures a user's command. build.rs compiles it.

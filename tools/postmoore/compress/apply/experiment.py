@@ -34,6 +34,10 @@ class _Subject(Params):
     """Chunk lengths by dimension, like time=1,lat=64, instead of the plan's."""
     shard: Annotated[str, AfterValidator(_shard), NAME] | None = None
     """For a folder: the share of its files that this point takes, like 3/8. Shards can run side by side."""
+    concat: Annotated[str, NAME] | None = None
+    """For a folder: joins its files along this dimension, such as time, into one sharded Zarr 3 store."""
+    copy_others: bool = False
+    """For a folder: also copies the files that hold no arrays, as they are."""
     overwrite: bool = False
     """Replaces outputs that are there already."""
 
@@ -56,6 +60,7 @@ EXPERIMENT = Experiment(
     metrics={
         "files": Metric(label="Files"),
         "files_kept": Metric(label="Done before", deterministic=False),
+        "files_copied": Metric(label="Other files copied"),
         "disk_bytes": Metric(label="On disk before"),
         "written_bytes": Metric(label="Written", better="lower"),
         "saving_percent": share_metric("Saving"),
@@ -69,7 +74,16 @@ EXPERIMENT = Experiment(
     cli=CommandLine(
         argument="file",
         columns=(
-            *("variable", "codec", "setting", "files", "files_kept", "max_abs_error", "steps_passed_percent"),
+            *(
+                "variable",
+                "codec",
+                "setting",
+                "files",
+                "files_kept",
+                "files_copied",
+                "max_abs_error",
+                "steps_passed_percent",
+            ),
             *("disk_bytes", "written_bytes", "saving_percent"),
         ),
         example="postmoore compress apply ocean.nc --plan plan.yaml -o ocean-small.nc",

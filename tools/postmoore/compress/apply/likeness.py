@@ -1,11 +1,15 @@
-"""What a copy keeps of its source besides the contents: who may read it, and the links of a tree."""
+"""What a copy keeps of its source besides the contents: who may read it, and a tree's links and other files."""
 
+import filecmp
 import os
+import shutil
 import stat
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from functools import partial
 from pathlib import Path
 
-from postmoore.compress.archive.listing import Tree, files_of
+from postmoore.compress.archive.listing import Tree, files_of, shown
+from postmoore.compress.staging import write_whole
 
 _READ = 0o444
 
@@ -27,6 +31,22 @@ def make_folder(source: Path, output: Path, name: Path) -> None:
         if not (output / step).exists():
             (output / step).mkdir(parents=True, exist_ok=True)  # another shard may be as quick
             (output / step).chmod(stat.S_IMODE((source / step).stat().st_mode) | stat.S_IRWXU)
+
+
+def copy_others(tree: Tree, source: Path, output: Path, ours: Collection[str], overwrite: bool) -> list[str]:
+    """Gives the names of those whose place is taken, by one of `ours` or by a file that differs."""
+    taken = []
+    for name in tree.others:
+        original, copy = source / name, output / name
+        is_done = copy.is_file() and filecmp.cmp(original, copy)
+        if name in ours or (os.path.lexists(copy) and not (is_done or overwrite)):
+            taken.append(name)
+            continue
+        if not is_done:
+            make_folder(source, output, Path(name).parent)
+            write_whole(copy, partial(shutil.copy2, original))
+        tree.ledger.take(shown(name))
+    return taken
 
 
 def make_links(tree: Tree, source: Path, output: Path, places: Mapping[str, str], overwrite: bool) -> list[str]:

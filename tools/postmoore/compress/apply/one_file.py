@@ -1,4 +1,4 @@
-"""One file from source to verified copy."""
+"""One output, from its source to a verified copy."""
 
 import shutil
 from dataclasses import replace
@@ -9,6 +9,7 @@ from typing import Any
 from postmoore.compress.apply.likeness import copy_mode
 from postmoore.compress.archive.default_fill import for_netcdf
 from postmoore.compress.archive.filters import require_suitable
+from postmoore.compress.archive.joined import join
 from postmoore.compress.archive.layout import Stored, format_for, lay_out
 from postmoore.compress.archive.listing import disk_bytes, shown
 from postmoore.compress.archive.plan import LEVELS, LOSSY_FILTERS, Plan
@@ -55,6 +56,21 @@ def apply_file(source: Path, output: Path, plan: Plan, options: ReadOptions) -> 
     output.parent.mkdir(parents=True, exist_ok=True)
     found = write_whole(output, write, time_limit_s)
     return {"source_bytes": disk_bytes(source), "output_bytes": disk_bytes(output)} | found
+
+
+def apply_joined(root: Path, files: list[Path], dimension: str, output: Path, plan: Plan) -> dict[str, Any]:
+    """As `apply_file`, for many files that become one store."""
+
+    def write(path: Path) -> dict[str, Any]:
+        outline, fields = join(files, root, dimension)
+        layout = {name: _suited(planned) for name, planned in lay_out(fields, plan, "zarr").items()}
+        found = _write_until_sound(Copy(root, "joined", fields, "zarr", layout, outline), path, plan)
+        copy_mode(files[0], path)
+        return found
+
+    output.parent.mkdir(parents=True, exist_ok=True)
+    found = write_whole(output, write)
+    return {"source_bytes": sum(map(disk_bytes, files)), "output_bytes": disk_bytes(output)} | found
 
 
 def _left_out(fields: Fields, kind: str) -> dict[str, str]:

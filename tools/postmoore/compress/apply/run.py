@@ -9,8 +9,8 @@ from typing import Any
 
 from postmoore.compress.apply import manifest
 from postmoore.compress.apply.experiment import ApplyParams
-from postmoore.compress.apply.likeness import make_folder, make_links
-from postmoore.compress.apply.one_file import apply_file
+from postmoore.compress.apply.likeness import copy_others, make_folder, make_links
+from postmoore.compress.apply.one_file import apply_file, apply_joined
 from postmoore.compress.archive.layout import format_for
 from postmoore.compress.archive.listing import MANY_FILES, array_files, is_tree, read_tree, room_taken, shown, some_of
 from postmoore.compress.archive.plan import Plan, read_plan
@@ -46,7 +46,15 @@ def check(params: ApplyParams, target: Target) -> None:
         or output.resolve() == params.plan.resolve()
     ):
         raise InputError("is an input, lies inside one or holds one", file=output, fix="Give -o another name.")
-    if is_tree(params.file):
+    if (params.concat or params.copy_others) and not is_tree(params.file):
+        raise InputError("is one file, and `concat` and `copy_others` are for a folder", file=params.file)
+    if params.concat:
+        array_files([params.file])
+        if params.shard or params.copy_others:
+            raise InputError("`concat` writes one store, so it takes neither `shard` nor `copy_others`")
+        if format_for("", params.to, output) != "zarr" or is_tree(output):
+            raise InputError("must be a Zarr store, for `concat`", file=output, fix="Give a name that ends in .zarr.")
+    elif is_tree(params.file):
         array_files([params.file])
         if output.exists() and not is_tree(output):
             raise InputError("is not a folder, and the input is one", file=output)
@@ -67,9 +75,12 @@ def check(params: ApplyParams, target: Target) -> None:
 def run(params: ApplyParams, context: Context) -> Iterator[Result]:
     check(params, context.target)
     plan, output = _plan_of(params), Path(params.output)
+    if (params.concat or not is_tree(params.file)) and os.path.lexists(output) and not params.overwrite:
+        raise InputError("is there already", file=output, fix="Give --overwrite, or another name.")
+    if params.concat:
+        yield from _join(params, params.concat, plan, output)
+        return
     if not is_tree(params.file):
-        if os.path.lexists(output) and not params.overwrite:
-            raise InputError("is there already", file=output, fix="Give --overwrite, or another name.")
         receipt = apply_file(params.file, output, plan, params)
         yield from _variable_rows([receipt])
         yield _total([receipt], [(params.file, output)], False, 0, _unused([receipt], plan, True), [])
@@ -100,14 +111,36 @@ def run(params: ApplyParams, context: Context) -> Iterator[Result]:
     for name in make_links(tree, params.file, output, places, params.overwrite):
         message = f"{shown(name)} is a link, and its place in the copy is taken. Delete what is there."
         yield Result(status="failed", message=message, params={"variable": f"(file {shown(name)})"})
+    copied = 0
+    if params.copy_others and number == 1:
+        ours = {*places.values(), manifest.MANIFEST, manifest.RECEIPTS}
+        for name in (taken := copy_others(tree, params.file, output, ours, params.overwrite)):
+            message = f"{shown(name)} was not copied, as its place is taken."
+            yield Result(status="failed", message=message, params={"variable": f"(file {shown(name)})"})
+        copied = len(tree.others) - len(taken)
     manifest.write_manifest(output, names)
     if receipts:
         yield from _variable_rows(receipts)
         pairs = [(params.file / receipt["source"], output / receipt["output"]) for receipt in receipts]
         left_out = [shown(tree.ledger.summary())] if number == 1 else []
-        yield _total(receipts, pairs, len(names) >= MANY_FILES, kept, _unused(receipts, plan, shards == 1), left_out)
+        total = _total(receipts, pairs, len(names) >= MANY_FILES, kept, _unused(receipts, plan, shards == 1), left_out)
+        yield total.model_copy(update={"metrics": total.metrics | ({"files_copied": copied} if copied else {})})
     elif not names[number - 1 :: shards]:
         yield Result(params={"variable": TOTAL}, metrics={"files": 0}, labels={"note": "no file falls to this shard"})
+
+
+def _join(params: ApplyParams, dimension: str, plan: Plan, output: Path) -> Iterator[Result]:
+    tree = read_tree(params.file)
+    receipt = apply_joined(params.file, [params.file / name for name in tree.files], dimension, output, plan)
+    yield from _variable_rows([receipt])
+    before, after = receipt["source_bytes"], receipt["output_bytes"]
+    metrics = {"files": len(tree.files), "disk_bytes": before, "written_bytes": after}
+    labels = {"note": "; ".join(_unused([receipt], plan, True)), LEFT_OUT: shown(tree.ledger.summary())}
+    yield Result(
+        params={"variable": TOTAL},
+        metrics=metrics | {"saving_percent": 100 * (1 - after / before)},
+        labels={name: text for name, text in labels.items() if text},
+    )
 
 
 def _place(name: str, plan: Plan) -> str:

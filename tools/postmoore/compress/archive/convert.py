@@ -1,6 +1,8 @@
 """Writes an outline as NetCDF-4 or as Zarr, without the values of the variables that are to be compressed."""
 
+import base64
 import json
+import struct
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -67,11 +69,13 @@ def _netcdf_variable(root: Any, name: str, item: Variable, attributes: dict[str,
         variable[...] = np.asarray(plain(item.values[...]), object) if is_text else item.values[...]
 
 
-def write_zarr(outline: Outline, empty: Mapping[str, Mapping[str, Any]], source: Path, path: Path) -> None:
-    """Zarr 2 with xarray's conventions, which the most readers take."""
+def write_zarr(
+    outline: Outline, empty: Mapping[str, Mapping[str, Any]], source: Path, path: Path, is_third: bool
+) -> None:
+    """With xarray's conventions. Zarr 2 has the most readers, and only Zarr 3 has shards."""
     import zarr  # slow to import
 
-    root = zarr.create_group(path, zarr_format=2)
+    root = zarr.create_group(path, zarr_format=3 if is_third else 2)
     for name, item in outline.items():
         if isinstance(item, Link) or (isinstance(item, Variable) and not item.is_portable):
             raise _refuse(source, f"'{name}'", "Zarr")
@@ -85,12 +89,18 @@ def write_zarr(outline: Outline, empty: Mapping[str, Mapping[str, Any]], source:
             continue
         is_number = item.dtype.kind in "fiu"
         fill = np.ravel(attributes.pop("_FillValue"))[0] if is_number and "_FillValue" in attributes else None
+        if not is_third:
+            attributes["_ARRAY_DIMENSIONS"] = list(item.dimensions)
+        elif fill is not None:
+            as_text = base64.b64encode(struct.pack("<d", fill)).decode()
+            attributes["_FillValue"] = as_text if item.dtype.kind == "f" else int(fill)
         array = root.create_array(
             name[1:],
             shape=item.shape,
             dtype=str if item.dtype.kind == "O" else item.dtype.newbyteorder("<"),
             fill_value=fill,
-            attributes=attributes | {"_ARRAY_DIMENSIONS": list(item.dimensions)},
+            attributes=attributes,
+            dimension_names=item.dimensions if is_third else None,
             config={"write_empty_chunks": True},
             **empty.get(name, {"compressors": None, "chunks": tuple(max(1, length) for length in item.shape)}),
         )

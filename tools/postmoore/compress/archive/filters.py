@@ -9,33 +9,39 @@ import hdf5plugin
 import numcodecs
 import numpy as np
 
-from postmoore.compress.archive.plan import LEVELS, LOSSY_FILTERS, Entry
+from postmoore.compress.archive.encoding import zarr3_compressor
+from postmoore.compress.archive.plan import LEVELS, LOSSY_FILTERS, OUR_CODECS, Entry
 from postmoore.compress.arrays.field import Array, Field, Slab
 from postmoore.compress.codecs.contract import Unsupported
 from postmoore.compress.isolation import isolated, usual_time_limit_s
+from postmoore.compress.library.hdf5 import hdf5
 
 # SPERR overshoots its bound by about 1% on float32.
 _SPERR_MARGIN = 0.97
 _SPERR_SHORTEST_AXIS = 9
 _MOST_STEPS = 2**50
+_SHARD_BYTES = 2**27  # before compression
 
 
-def _level(entry: Entry) -> int:
-    return entry.level or LEVELS[entry.codec][0]
+def _our_options(field: Field, entry: Entry) -> dict[str, Any]:
+    fills = list(dict.fromkeys(float(value) for value in field.fill_values if np.isfinite(value)))
+    return {"codec": entry.codec} | entry.limits | ({"fill": fills} if fills else {})
 
 
-def netcdf_options(entry: Entry, chunks: tuple[int, ...]) -> dict[str, Any]:
+def netcdf_options(field: Field, entry: Entry, chunks: tuple[int, ...]) -> dict[str, Any]:
     """netCDF4 sets deflate only. Other filters are set afterwards, through h5py."""
-    level = _level(entry) if entry.codec == "deflate" else 1
+    level = entry.usual_level if entry.codec == "deflate" else 1
     return {"chunksizes": chunks, "zlib": True, "complevel": level, "shuffle": entry.shuffle}
 
 
-def hdf5_options(entry: Entry, chunks: tuple[int, ...]) -> dict[str, Any]:
+def hdf5_options(field: Field, entry: Entry, chunks: tuple[int, ...]) -> dict[str, Any]:
+    if entry.codec in OUR_CODECS:
+        return {"chunks": chunks, **hdf5(**_our_options(field, entry))}
     bound = entry.abs_tol or 0.0
     of_codec: Any = {
-        "deflate": lambda: {"compression": "gzip", "compression_opts": _level(entry)},
-        "zstd": lambda: hdf5plugin.Zstd(_level(entry)),
-        "bzip2": lambda: hdf5plugin.BZip2(_level(entry)),
+        "deflate": lambda: {"compression": "gzip", "compression_opts": entry.usual_level},
+        "zstd": lambda: hdf5plugin.Zstd(entry.usual_level),
+        "bzip2": lambda: hdf5plugin.BZip2(entry.usual_level),
         "zfp": lambda: hdf5plugin.Zfp(accuracy=bound),
         "sz3": lambda: hdf5plugin.SZ3(absolute=bound),
         "sperr": lambda: hdf5plugin.Sperr(absolute=_SPERR_MARGIN * bound, swap=True),
@@ -45,13 +51,32 @@ def hdf5_options(entry: Entry, chunks: tuple[int, ...]) -> dict[str, Any]:
 
 
 def zarr_options(field: Field, entry: Entry, chunks: tuple[int, ...]) -> dict[str, Any]:
-    if entry.codec == "predictive":
-        fills = [float(value) for value in field.fill_values if np.isfinite(value)]
-        options = {"id": "postmoore", "codec": "predictive"} | entry.limits | ({"fill": fills} if fills else {})
+    if entry.codec in OUR_CODECS:
+        options = {"id": "postmoore"} | _our_options(field, entry)
         return {"chunks": chunks, "compressors": numcodecs.get_codec(options), "filters": None}
     kind = {"deflate": numcodecs.Zlib, "zstd": numcodecs.Zstd, "bzip2": numcodecs.BZ2}[entry.codec]
     shuffle = [numcodecs.Shuffle(field.raw_dtype.itemsize)] if entry.shuffle else None
-    return {"chunks": chunks, "compressors": kind(_level(entry)), "filters": shuffle}
+    return {"chunks": chunks, "compressors": kind(entry.usual_level), "filters": shuffle}
+
+
+def zarr3_options(field: Field, entry: Entry, chunks: tuple[int, ...]) -> dict[str, Any]:
+    if entry.codec in OUR_CODECS:
+        storage = {
+            "serializer": {"name": "postmoore", "configuration": _our_options(field, entry)},
+            "compressors": None,
+        }
+    else:
+        storage = {"compressors": [zarr3_compressor(entry, field.raw_dtype.itemsize)]}  # type: ignore[dict-item]
+    return {"chunks": chunks, "shards": shard_shape(field, chunks), **storage}
+
+
+def shard_shape(field: Field, chunks: tuple[int, ...]) -> tuple[int, ...]:
+    """Whole chunks, from the fastest axis up."""
+    shards = list(chunks)
+    for axis in reversed(range(len(shards))):
+        fitting = _SHARD_BYTES // (math.prod(shards) * field.raw_dtype.itemsize)
+        shards[axis] *= max(1, min(fitting, math.ceil(field.shape[axis] / chunks[axis])))
+    return tuple(shards)
 
 
 def require_suitable(field: Field, entry: Entry, chunks: tuple[int, ...], block: Slab) -> None:
@@ -83,27 +108,17 @@ class Encoded(NamedTuple):
 def encode(field: Field, entry: Entry, chunks: tuple[int, ...], values: Array) -> Encoded:
     """Writes a block of whole chunks in memory, as `apply` would on disk. Raises Unsupported or RunError."""
     if entry.codec in LEVELS:
-        return _through_hdf5(entry, chunks, values)  # these give the same bytes in Zarr
+        return _through_hdf5(field, entry, chunks, values)  # these give the same bytes in Zarr
     require_suitable(field, entry, chunks, field.decode(values))
-    if entry.codec == "predictive":
-        return _through_zarr(field, entry, chunks, values)
-    return isolated(lambda: _through_hdf5(entry, chunks, values), usual_time_limit_s(values.nbytes))
+    if entry.codec in OUR_CODECS:
+        return _through_hdf5(field, entry, chunks, values)
+    return isolated(lambda: _through_hdf5(field, entry, chunks, values), usual_time_limit_s(values.nbytes))
 
 
-def _through_hdf5(entry: Entry, chunks: tuple[int, ...], values: Array) -> Encoded:
+def _through_hdf5(field: Field, entry: Entry, chunks: tuple[int, ...], values: Array) -> Encoded:
     # Without a cache, what is read has really been through the filter.
     with h5py.File(uuid.uuid4().hex, "w", driver="core", backing_store=False, rdcc_nbytes=0) as file:
-        options = hdf5_options(entry, chunks)
+        options = hdf5_options(field, entry, chunks)
         dataset = file.create_dataset("data", values.shape, values.dtype, maxshape=[None] * values.ndim, **options)
         dataset[...] = values
         return Encoded(dataset.id.get_storage_size(), values if entry.codec in LEVELS else dataset[...])
-
-
-def _through_zarr(field: Field, entry: Entry, chunks: tuple[int, ...], values: Array) -> Encoded:
-    import zarr  # slow to import
-
-    store: dict[str, Any] = {}
-    options = zarr_options(field, entry, chunks)
-    array = zarr.create_array(store, shape=values.shape, dtype=values.dtype, zarr_format=2, **options)
-    array[...] = values
-    return Encoded(sum(len(chunk) for name, chunk in store.items() if name[0] != "."), np.asarray(array[...]))

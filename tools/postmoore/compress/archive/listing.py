@@ -54,6 +54,7 @@ class Tree:
     files: list[str] = field(default_factory=list)  # NetCDF, HDF5 and Zarr, in a fixed order
     links: dict[str, str] = field(default_factory=dict)  # each symbolic one, with the file or folder that it leads to
     hard_links: dict[str, str] = field(default_factory=dict)
+    others: list[str] = field(default_factory=list)  # plain files that the ledger names as left out
 
 
 def read_tree(root: Path) -> Tree:
@@ -65,6 +66,7 @@ def read_tree(root: Path) -> Tree:
         name, about = str(path.relative_to(root)), path.stat()
         if not (path.is_dir() or holds_arrays(path)):
             tree.ledger.leave_out(shown(name), "not NetCDF, HDF5 or Zarr")
+            tree.others += [name] * path.is_file()
         elif (first := first_names.setdefault((about.st_dev, about.st_ino), name)) != name:
             (tree.links if path.is_symlink() or path.is_dir() else tree.hard_links)[name] = first
         elif not is_tree(path):
@@ -73,6 +75,7 @@ def read_tree(root: Path) -> Tree:
             for entry in (path / child for child in sorted(os.listdir(path))):  # noqa: PTH208 (names sort faster)
                 if entry.name.startswith("."):
                     tree.ledger.leave_out(shown(entry.relative_to(root)), "hidden")
+                    tree.others += [str(entry.relative_to(root))] * entry.is_file()
                 elif entry.is_symlink():
                     waiting.append(entry)
                 else:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -21,18 +22,32 @@ SCHEMA = 1
 
 Readers = Annotated[Literal["stock", "filters", "any"], AnyCase]
 Format = Annotated[Literal["netcdf", "hdf5", "zarr"], AnyCase]
-CodecName = Annotated[Literal["deflate", "zstd", "bzip2", "zfp", "sz3", "sperr", "predictive"], AnyCase]
+CodecName = Annotated[
+    Literal["deflate", "zstd", "bzip2", "zfp", "sz3", "sperr", "predictive", "predictive-fast"], AnyCase
+]
 
 # These lose nothing themselves, and get values that are rounded to the quality: each with its usual and highest level.
 LEVELS = {"deflate": (6, 9), "zstd": (15, 22), "bzip2": (9, 9)}
 LOSSY_FILTERS = ("zfp", "sz3", "sperr")
+OUR_CODECS = ("predictive", "predictive-fast")
+
+OPENED_BY = {
+    "stock": "any NetCDF-4, HDF5 or Zarr library",
+    "filters": "NetCDF and HDF5 with the filter plugins, as from hdf5plugin, and any Zarr library",
+    "any": "postmoore, postmoore-codecs, and NetCDF and HDF5 with postmoore's filter",
+}
+
+
+def readers_for(codecs: Collection[str]) -> str:
+    """The most readers that can open all of these."""
+    return "any" if set(codecs) & set(OUR_CODECS) else "filters" if set(codecs) - {"deflate"} else "stock"
 
 
 def codecs_for(readers: str, kind: str) -> list[str]:
     """What may be written in that format, so that those readers can read it."""
     if readers == "stock":
         return ["deflate"]
-    return [*LEVELS, *(LOSSY_FILTERS if kind != "zarr" else ["predictive"] if readers == "any" else [])]
+    return [*LEVELS, *(LOSSY_FILTERS if kind != "zarr" else ()), *(OUR_CODECS if readers == "any" else ())]
 
 
 def _lengths(value: Any) -> Any:
@@ -73,6 +88,10 @@ class Entry(Quality):
         return self.is_stated and not self.lossless
 
     @property
+    def usual_level(self) -> int:
+        return self.level or LEVELS[self.codec][0]
+
+    @property
     def limits(self) -> dict[str, Any]:
         names = set(Quality.model_fields) - {"fill", "lossless"}
         return self.model_dump(include=names, exclude_defaults=True) if self.is_lossy else {}
@@ -110,7 +129,7 @@ def _entry(value: Any) -> Any:
     return {"lossless": True} if isinstance(value, str) and value.strip().lower() == "lossless" else value
 
 
-def _is_pattern(key: str) -> bool:
+def is_pattern(key: str) -> bool:
     return "*" in key or "?" in key or "[" in key
 
 
@@ -130,7 +149,7 @@ class Plan(Thresholds):
     def key_for(self, name: str) -> str | None:
         """Its own line, or else the first pattern that fits."""
         literal = (key for key in (name.lstrip("/"), "/" + name.lstrip("/")) if key in self.variables)
-        fitting = (key for key in self.variables if _is_pattern(key) and fnmatchcase(name.lstrip("/"), key.lstrip("/")))
+        fitting = (key for key in self.variables if is_pattern(key) and fnmatchcase(name.lstrip("/"), key.lstrip("/")))
         return next(literal, None) or next(fitting, None)
 
 
@@ -144,7 +163,7 @@ def read_plan(path: Path) -> Plan:
     plan = validate(Plan, content)
     check_version(plan.version, SCHEMA, path)
     for name, entry in plan.variables.items():
-        needs = "any" if entry.codec == "predictive" else "filters"
+        needs = readers_for([entry.codec])
         if entry.codec != "deflate" and plan.readers not in (needs, "any"):
             cause = f"'{name}' has the codec {entry.codec}, which `readers: {plan.readers}` cannot read"
             raise error_at(key_in(content["variables"], name), cause, f"Use deflate, or set `readers: {needs}`.")

@@ -14,7 +14,7 @@ from postmoore.compress.archive.convert import netcdf_attribute
 from postmoore.compress.archive.layout import Stored
 from postmoore.compress.archive.outline import Group, Outline, Variable, open_outline, path_of, plain
 from postmoore.compress.archive.plan import Plan
-from postmoore.compress.archive.write import Copy, dataset_of
+from postmoore.compress.archive.write import Copy, dataset_of, history
 from postmoore.compress.arrays.actual_range import ACTUAL_RANGE
 from postmoore.compress.arrays.compare import Survey, compare, survey_field
 from postmoore.compress.arrays.field import SLAB_POINTS, Array, Field
@@ -50,7 +50,7 @@ def check_block(
 def verify(copy: Copy, path: Path, plan: Plan) -> dict[str, Checked]:
     """Raises RunError for any difference, except in the lossy variables, whose findings it returns."""
     with ExitStack() as cleanup:
-        old = cleanup.enter_context(open_outline(copy.source_kind, copy.source, copy.fields))
+        old = cleanup.enter_context(copy.open_source())
         new = cleanup.enter_context(open_outline(copy.written_kind, path, {}))
         if difference := next(_differences(copy, old, new), None):
             raise RunError(f"the copy of {copy.source} differs from it in {difference}, and was not kept")
@@ -106,14 +106,14 @@ def _differences(copy: Copy, old: Outline, new: Outline) -> Iterator[str]:
         if other is None or type(other) is not type(item):
             yield f"'{name}', which is missing"
             continue
-        for key, value in item.attributes.items():
+        for key, value in (item.attributes | (history(copy, item.attributes) if name == "/" else {})).items():
             if (name, key) in restated:
                 continue
             expected = plain(netcdf_attribute(value) if copy.enters_netcdf else value)
             if key not in other.attributes or not _is_same(expected, plain(other.attributes[key])):
                 yield f"the attribute '{key}' of '{name}'"
         if isinstance(item, Group) and isinstance(other, Group):
-            if copy.source_kind == copy.written_kind and item.dimensions != other.dimensions:
+            if not copy.joined and copy.source_kind == copy.written_kind and item.dimensions != other.dimensions:
                 yield f"the dimensions of '{name}'"
         elif isinstance(item, Variable) and isinstance(other, Variable):
             if (item.dimensions, item.shape) != (other.dimensions, other.shape):

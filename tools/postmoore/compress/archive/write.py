@@ -1,7 +1,9 @@
 """Writes a file as its layout says: first all but the values that are compressed, then those."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,8 @@ from postmoore import __version__
 from postmoore.compress.archive import convert, filters
 from postmoore.compress.archive.default_fill import stated_fill
 from postmoore.compress.archive.layout import QUALITY_ATTRIBUTE, Stored
-from postmoore.compress.archive.outline import Variable, open_outline, path_of
+from postmoore.compress.archive.listing import some_of
+from postmoore.compress.archive.outline import Outline, Variable, open_outline, path_of, plain
 from postmoore.compress.archive.plan import LEVELS
 from postmoore.compress.archive.rounding import rounder
 from postmoore.compress.arrays.actual_range import ACTUAL_RANGE, restate_range, restate_ranges
@@ -30,6 +33,14 @@ class Copy:
     fields: Mapping[str, Field]
     kind: str
     layout: Mapping[str, Stored]
+    joined: Outline | None = None  # of many files, which become one sharded Zarr 3 store
+
+    def open_source(self) -> AbstractContextManager[Outline]:
+        if self.joined:
+            return nullcontext(
+                {name: replace(item, attributes=dict(item.attributes)) for name, item in self.joined.items()}
+            )
+        return open_outline(self.source_kind, self.source, self.fields)
 
     @property
     def written_kind(self) -> str:
@@ -78,17 +89,31 @@ def _additions(copy: Copy, taken: set[str]) -> tuple[dict[str, dict[str, Any]], 
     return added, containers
 
 
+def history(copy: Copy, attributes: Mapping[str, Any]) -> dict[str, str]:
+    """The old history and one more line. It has no date, so that the same input gives the same bytes."""
+    changed = [f"{name} at {stored.entry.setting}" for name, stored in copy.layout.items() if stored.entry.is_lossy]
+    line = f"postmoore {__version__} compress apply: {some_of(changed) or 'lossless'}"
+    old = plain(attributes.get("history", ""))
+    # What is not plain text would not be written back as it was.
+    if (
+        not isinstance(old, str)
+        or "\ufffd" in old
+        or "\\x" in old
+        or not old.replace("\n", "").replace("\t", "").isprintable()
+    ):
+        return {"postmoore_history": line}
+    return {"history": old + ("\n" if old and not old.endswith("\n") else "") + line}
+
+
 def write_frame(copy: Copy, path: Path, for_values: bool = True) -> None:
     """All but the values of the layout's variables. Where only its size is wanted, those are not even read."""
     kind, layout = copy.written_kind, copy.layout
-    options = {
-        name: filters.zarr_options(stored.field, stored.entry, stored.chunks)
-        if kind == "zarr"
-        else (filters.hdf5_options if kind == "hdf5" else filters.netcdf_options)(stored.entry, stored.chunks)
-        for name, stored in layout.items()
-    }
-    with open_outline(copy.source_kind, copy.source, copy.fields) as outline:
+    of_zarr = filters.zarr3_options if copy.joined else filters.zarr_options
+    options_of = {"zarr": of_zarr, "hdf5": filters.hdf5_options, "netcdf": filters.netcdf_options}[kind]
+    options = {name: options_of(stored.field, stored.entry, stored.chunks) for name, stored in layout.items()}
+    with copy.open_source() as outline:
         added, containers = _additions(copy, set(outline))
+        added["/"] = history(copy, outline["/"].attributes)
         if kind != copy.source_kind or kind == "zarr":
             for name, attributes in added.items():
                 outline[path_of(name)].attributes.update(attributes)
@@ -100,7 +125,7 @@ def write_frame(copy: Copy, path: Path, for_values: bool = True) -> None:
                     attributes.update(stated_fill(field))
                 elif "_FillValue" in field.attributes:  # which `for_netcdf` may have given it
                     attributes.setdefault("_FillValue", field.attributes["_FillValue"])
-            write = convert.write_zarr if kind == "zarr" else convert.write_netcdf
+            write = partial(convert.write_zarr, is_third=bool(copy.joined)) if kind == "zarr" else convert.write_netcdf
             write(outline, {path_of(name): storage for name, storage in options.items()}, copy.source, path)
         else:
             write_skeleton(kind, copy.source, copy.fields, layout, path, options)
@@ -110,7 +135,8 @@ def write_frame(copy: Copy, path: Path, for_values: bool = True) -> None:
     if kind == "zarr":
         import zarr  # slow to import
 
-        zarr.consolidate_metadata(path)
+        if not copy.joined:  # Zarr 3 does not define it
+            zarr.consolidate_metadata(path)
 
 
 def _annotate(kind: str, path: Path, added: Mapping[str, Any], containers: Mapping[str, Any]) -> None:
@@ -118,11 +144,11 @@ def _annotate(kind: str, path: Path, added: Mapping[str, Any], containers: Mappi
         with h5py.File(path, "r+") as file:
             for name, attributes in added.items():
                 # Of fixed length, which every reader of HDF5 takes.
-                file[name].attrs.update({key: np.bytes_(text) for key, text in attributes.items()})
+                file[name].attrs.update({key: np.bytes_(text.encode()) for key, text in attributes.items()})
         return
     with dataset_at(path, "r+") as dataset:
         for name, attributes in added.items():
-            dataset[name].setncatts(attributes)
+            (dataset if name == "/" else dataset[name]).setncatts(attributes)
         for name, attributes in containers.items():
             dataset.createVariable(name, "i4").setncatts(attributes)
 
@@ -139,7 +165,7 @@ def _set_filters(copy: Copy, path: Path) -> None:
         orders = {(group := dataset_of(file, name).parent).name: list(group) for name in copy.plugged}
         for name in copy.plugged:
             old, stored = dataset_of(file, name), copy.layout[name]
-            options = {"fillvalue": old.fillvalue} | filters.hdf5_options(stored.entry, stored.chunks)
+            options = {"fillvalue": old.fillvalue} | filters.hdf5_options(stored.field, stored.entry, stored.chunks)
             dtype, place = old.dtype.newbyteorder("="), old.name
             new = old.parent.create_dataset(
                 None, stored.field.shape, dtype, maxshape=old.maxshape, track_order=True, **options
@@ -166,7 +192,8 @@ def _set_filters(copy: Copy, path: Path) -> None:
 def write_values(copy: Copy, path: Path) -> None:
     def fill(variable: Any, stored: Stored) -> None:
         field, change = stored.field, rounder(stored.field, stored.entry)
-        for index in replace(field, chunks=stored.chunks).slabs():
+        blocks = filters.shard_shape(field, stored.chunks) if copy.joined else stored.chunks
+        for index in replace(field, chunks=blocks).slabs():
             variable[index] = change(field.read_stored(index)).view(field.stored_dtype.newbyteorder("="))
 
     with variables_to_fill(copy.written_kind, path) as variable_of:

@@ -15,16 +15,14 @@ from postmoore.core.output import tell
 def noisy_chunks(field: Field, quality: Quality, random: np.random.Generator) -> Iterator[tuple[Index, Array]]:
     """The noise is uniform within each point's limit. The check of `pack` undoes what rounding pushes past it."""
     field = replace(field, chunks=None, implied_fills=(*field.implied_fills, *(quality.fill or ())))
-    (promise, finish), has_changed = promise_for(field, quality), False
+    promise, has_changed = promise_for(field, quality), False
     found = survey_field(field, quality) if field.is_packed else None
     for index in field.slabs():
         stored = field.read_stored(index)
         if found:
             noisy = _noisy_packed(field, stored, random.uniform(-1, 1, stored.shape), quality, found)
         else:
-            noisy = moved(
-                stored, promise, finish, lambda values, room: values + room * random.uniform(-1, 1, room.size)
-            )
+            noisy = moved(stored, promise, lambda values, room: values + room * random.uniform(-1, 1, room.size))
         has_changed = has_changed or noisy.tobytes() != stored.tobytes()
         yield index, noisy
     if not has_changed and not quality.lossless:

@@ -20,7 +20,9 @@ GUARANTEED = "+guarantee"
 # Byte planes: the fewest that keep the quality, or a number of bytes.
 PLANES = ("planes", *(f"planes{kept}" for kept in range(2, 9)))
 
-_CHAINS = [name + stage for name in (*NAMES[1:], "none") for stage in ("", "+lz4", "+zstd")]
+_CHAINS = ["ours"] + [
+    name + stage for name in (*NAMES[1:], "predictive-fast", "delta", "none") for stage in ("", "+lz4", "+zstd")
+]
 
 
 def _one_of(names: list[str]) -> BeforeValidator:

@@ -15,7 +15,7 @@ from postmoore.compress.arrays.quality import NO_QUALITY, Quality
 from postmoore.compress.codecs import Chain
 from postmoore.compress.packed.arrays import Packing, parse_header, read_chunks, write_array
 from postmoore.compress.packed.frames import FrameReader, FrameWriter
-from postmoore.compress.packed.select import Choice, read_speeds, speed_asked
+from postmoore.compress.packed.select import CHOOSING, Choice, read_speeds, speed_asked
 from postmoore.compress.readers.cf import is_numeric, unnamed_dimensions
 from postmoore.core.errors import InputError
 from postmoore.core.models import Count, InputFile, validate
@@ -24,8 +24,9 @@ from postmoore.core.targets import Target
 
 class PackOptions(Quality):
     codec: Chain = "auto"
-    """auto, or a codec, which `+lz4` or `+zstd` may follow: predictive, abstol, sigbits, sz3, zfp, sperr, bitround,
-    pcodec, zstd, lz4, blosc or none."""
+    """auto; ours, which chooses among those that need no Python; or a codec, which `+lz4` or `+zstd` may follow.
+    Ours are predictive, predictive-fast, abstol, sigbits, delta and none. Others are sz3, zfp, sperr, bitround,
+    pcodec, zstd, lz4 and blosc."""
     min_speed: str | float | None = None
     """For auto: the least speed on one thread, such as 500MB/s, or of the target's: `2x storage`, `network`."""
     speeds: InputFile | None = None
@@ -37,12 +38,12 @@ class PackOptions(Quality):
     def _needs_quality(self) -> "PackOptions":
         if not self.is_stated:
             raise ValueError(NO_QUALITY)
-        if self.min_speed is not None and self.codec != "auto":
+        if self.min_speed is not None and self.codec not in CHOOSING:
             raise ValueError("min_speed guides the choice of `auto`, and a codec is named")
         return self
 
     def packing(self, target: Target | None = None) -> Packing:
-        speeds = read_speeds(self.speeds) if self.codec == "auto" else {}
+        speeds = read_speeds(self.speeds) if self.codec in CHOOSING else {}
         return Packing(self, self.codec, speed_asked(self.min_speed, target), speeds, self.threads)
 
 

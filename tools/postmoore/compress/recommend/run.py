@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from postmoore.compress.archive.listing import array_files, shown, some_of
-from postmoore.compress.archive.plan import Entry, Plan, codecs_for, plan_text
+from postmoore.compress.archive.plan import LEVELS, OPENED_BY, Entry, Plan, codecs_for, plan_text, readers_for
 from postmoore.compress.forecast.sizes import forecast, left_out_label, over_budget, size_if_within, total_of
 from postmoore.compress.readers import detect_format
 from postmoore.compress.recommend.experiment import RecommendParams
+from postmoore.compress.recommend.information import kept_bits
 from postmoore.compress.recommend.sample import Catalogue, Piece, catalogue, samples
 from postmoore.compress.recommend.search import Search, Trial, meets, returned_by, search, try_entry
 from postmoore.compress.science.analyses import analyse
@@ -39,11 +40,7 @@ def run(params: RecommendParams, context: Context) -> Iterator[Result]:
         yield Result(status="failed", message=shown(error), params={"variable": f"(file {shown(path.name)})"})
     files = [path for path in files if path not in found.damaged]
     kinds = {params.to} if params.to else {detect_format(path, params) for path in found.opened}
-    codecs = [
-        codec
-        for codec in codecs_for(params.readers, min(kinds))
-        if all(codec in codecs_for(params.readers, kind) for kind in kinds)
-    ]
+    codecs = _codecs(params, kinds)
     # What fits the budget is read whole. Else half goes to the search, and half to an independent forecast.
     budget = (
         params.read_budget if size_if_within(params.read_budget, files, params) is not None else params.read_budget // 2
@@ -55,7 +52,11 @@ def run(params: RecommendParams, context: Context) -> Iterator[Result]:
             continue
         known = found.names[name]
         reason = known.why_exact or ("too small to gain" if known.is_tiny else "")
-        outcome, final, unseen = _fit_and_check(by_file, codecs, params, not reason)
+        bits = (
+            {} if reason or not params.information else {"information_bits": _information(by_file, params.information)}
+        )
+        goal = params.model_copy(update={"bits": max(params.bits or 0, *bits.values())} if bits else {})
+        outcome, final, unseen = _fit_and_check(by_file, codecs, goal, not reason)
         lossless = (
             outcome.lossless
             if outcome.lossless.pieces is final.pieces
@@ -65,7 +66,9 @@ def run(params: RecommendParams, context: Context) -> Iterator[Result]:
         searched += sum(piece.stored.nbytes for piece in final.pieces)
         remarks[name] = f"factor {final.factor:.3g}; " + (reason or f"lossless {lossless.factor:.3g}")
         tried += _trial_rows(name, outcome)
-        counts = unseen | ({"original_bytes": sum(known.sizes.values())} if len(found.opened) == len(files) else {})
+        counts = (
+            unseen | bits | ({"original_bytes": sum(known.sizes.values())} if len(found.opened) == len(files) else {})
+        )
         yield _row(name, outcome, final, lossless, reason, counts, params)
     settings = params.model_dump(include={*Thresholds.model_fields, "readers", "to", "chunks", "pass_share"})
     plan = Plan(
@@ -78,9 +81,27 @@ def run(params: RecommendParams, context: Context) -> Iterator[Result]:
     (context.folder / "trials.json").write_text(json.dumps({"schema": TRIALS_SCHEMA, "trials": tried}))
     predicted = forecast(files, [plan, plan.model_copy(update={"variables": exact})], params, budget, random)
     predicted.read_bytes += searched if predicted.is_sampled else 0
-    total = total_of(predicted, _notes(found, len(files), predicted.read_bytes, codecs, params))
-    labels = total.labels | left_out_label(params.files, found.left_out)
+    readers = readers_for([entry.codec for entry in chosen.values()])
+    total = total_of(predicted, _notes(found, len(files), predicted.read_bytes, params))
+    labels = total.labels | {"opens_with": OPENED_BY[readers]} | left_out_label(params.files, found.left_out)
     yield total.model_copy(update={"artifacts": {"plan": "plan.yaml", "trials": "trials.json"}, "labels": labels})
+
+
+def _codecs(params: RecommendParams, kinds: set[str]) -> list[str]:
+    offered = [codecs_for(params.readers, kind) for kind in kinds]
+    possible = [codec for codec in offered[0] if all(codec in each for each in offered)]
+    if not params.codec:
+        return [codec for codec in possible if codec != "predictive-fast"]
+    if unfit := [codec for codec in params.codec if codec not in possible]:
+        raise InputError(f"{unfit[0]} cannot be written as Zarr", fix="Give --to netcdf, or another codec.")
+    # Whatever stays exact needs a lossless codec.
+    return [*params.codec, *(() if set(params.codec) & set(LEVELS) else ("deflate",))]
+
+
+def _information(by_file: list[list[Piece]], share: float) -> int:
+    pieces = [piece for of_file in by_file for piece in of_file]
+    dtype = np.result_type(*(piece.field.dtype for piece in pieces), np.float16)
+    return kept_bits((piece.field.decode(piece.stored) for piece in pieces), dtype, share)
 
 
 def _refuse_unknown_dimensions(found: Catalogue, params: RecommendParams) -> None:
@@ -171,10 +192,8 @@ def _trial_rows(name: str, outcome: Search) -> list[dict[str, Any]]:
     ]
 
 
-def _notes(found: Catalogue, files: int, read: int, codecs: Sequence[str], params: RecommendParams) -> list[str]:
+def _notes(found: Catalogue, files: int, read: int, params: RecommendParams) -> list[str]:
     notes = over_budget(read, params.read_budget)
     if len(found.opened) < files:
         notes.append(f"variable names are those of {len(found.opened):,} of the files, and any others stay lossless")
-    if params.readers == "any" and "predictive" not in codecs:
-        notes.append("postmoore's own codec needs --to zarr")
     return notes

@@ -152,9 +152,10 @@ def search(pieces: Sequence[Piece], codecs: Sequence[str], goal: RecommendParams
     if not may_change or (goal.factor is not None and meets(lossless, goal)):
         return Search(lossless, lossless, {}, 0.0)
     has_goal = bool(goal.chosen_tests) or goal.factor is not None or goal.psnr is not None
-    trials = {
-        name: climb(ladder, pieces, codecs, goal) for name, ladder in ladders(pieces, codecs, goal, has_goal).items()
-    }
+    found = ladders(pieces, codecs, goal, has_goal)
+    if goal.codec and not set(goal.codec) & set(LEVELS) and not goal.is_pointwise:
+        found = {name: ladder for name, ladder in found.items() if name in goal.codec} or found
+    trials = {name: climb(ladder, pieces, codecs, goal) for name, ladder in found.items()}
     good = [[trial for trial in tried if meets(trial, goal)] for tried in trials.values()]
     if goal.factor is not None:
         best = max((trial for passing in good for trial in passing), key=lambda trial: trial.psnr, default=lossless)

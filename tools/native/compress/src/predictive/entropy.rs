@@ -130,7 +130,7 @@ fn frequencies(roots: &[u8]) -> Decoded<Vec<u32>> {
 
 pub struct Decoder {
     table: Vec<u32>,
-    input: Input,
+    input: Input<2>,
     extra: Vec<u8>,
     extra_at: usize,
 }
@@ -146,14 +146,7 @@ impl Decoder {
         }
         require(table.len() == CONTEXTS * TOTAL as usize)?;
         let extra = [reader.section()?, &[0; 8]].concat();
-        let mut states = [[0; LANES]; 2];
-        for state in states.as_flattened_mut() {
-            *state = reader.float::<f32>()?.to_bits();
-        }
-        let (words, odd) = reader.0.as_chunks();
-        require(odd.is_empty())?;
-        let words = words.iter().map(|&word| u16::from_le_bytes(word)).chain([0; LANES]).collect();
-        Ok(Self { table, input: Input { states, words, at: 0 }, extra, extra_at: 0 })
+        Ok(Self { table, input: Input::read(reader)?, extra, extra_at: 0 })
     }
 
     #[inline(always)]
@@ -179,8 +172,7 @@ impl Decoder {
         }
     }
 
-    /// The encoder began with these states, so anything else means that the two went different ways.
     pub fn finish(self) -> Decoded<()> {
-        require(self.input.states == [[LOWEST_STATE; LANES]; 2] && self.input.at + LANES == self.input.words.len())
+        self.input.finish()
     }
 }

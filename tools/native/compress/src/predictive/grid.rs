@@ -32,16 +32,41 @@ impl Split {
 
     #[inline(always)]
     pub fn even_layers<T: Float>(&self, grid: &[T]) -> Vec<T> {
-        let mut evens = Vec::with_capacity(self.outer * self.evens() * self.inner + LANES);
-        for block in grid[..self.size()].chunks_exact(self.length * self.inner) {
-            if self.inner == 1 {
-                let (pairs, last) = block.as_chunks::<2>();
-                evens.extend(pairs.iter().map(|pair| pair[0]));
-                evens.extend_from_slice(last);
-            } else {
-                block.chunks_exact(self.inner).step_by(2).for_each(|layer| evens.extend_from_slice(layer));
-            }
+        let mut evens = vec![T::default(); self.outer * self.evens() * self.inner];
+        for block in 0..self.outer {
+            let (from, to) = (block * self.length * self.inner, block * self.evens() * self.inner);
+            every_other(&grid[from..], self.inner, self.evens(), &mut evens[to..]);
         }
         evens
+    }
+}
+
+/// Copies `count` values, and may change a few after them. For short rows, a call of `memcpy` costs more than they do.
+#[inline(always)]
+pub fn copy_ahead<T: Float>(from: &[T], to: &mut [T], count: usize) {
+    const GROUP: usize = 2 * LANES;
+    match (from.first_chunk::<GROUP>(), to.first_chunk_mut::<GROUP>()) {
+        (Some(from), Some(to)) if count <= GROUP => *to = *from,
+        _ => to[..count].copy_from_slice(&from[..count]),
+    }
+}
+
+/// Copies the first of `count` layers and every other one after it, and may change a few values after them.
+#[inline(always)]
+pub fn every_other<T: Float>(from: &[T], inner: usize, count: usize, to: &mut [T]) {
+    let mut done = 0;
+    while inner == 1
+        && done < count
+        && let (Some(from), Some(to)) =
+            (from[2 * done..].first_chunk::<{ 2 * LANES }>(), to[done..].first_chunk_mut::<LANES>())
+    {
+        let (pairs, mut firsts) = (*from, [T::default(); LANES]);
+        for i in 0..LANES {
+            firsts[i] = pairs[2 * i];
+        }
+        (*to, done) = (firsts, done + LANES);
+    }
+    for layer in done..count {
+        copy_ahead(&from[2 * layer * inner..], &mut to[layer * inner..], inner);
     }
 }

@@ -3,6 +3,7 @@
 //! The grid is halved, always along its smoothest axis, until one value is left. Each pass then undoes one halving.
 
 mod entropy;
+mod fast;
 mod fit;
 mod grid;
 mod pass;
@@ -20,8 +21,20 @@ use pass::{Setting, Side, WEIGHTS};
 const SMALLEST_FITTED: usize = 512;
 const CUBIC: [i8; WEIGHTS] = [-16, 0, 0, 0, 0, 0, 0];
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Level {
+    Strong,
+    Fast,
+}
+
+/// The coder of either level.
+enum Either<S, F> {
+    Strong(S),
+    Fast(F),
+}
+
 /// All values must be finite. `decoded` gets what the decoder will give, which may miss the tolerance at a few points.
-pub fn encode<T: Float>(values: &[T], shape: &[usize], tolerance: f64, decoded: &mut [T]) -> Vec<u8> {
+pub fn encode<T: Float>(level: Level, values: &[T], shape: &[usize], tolerance: f64, decoded: &mut [T]) -> Vec<u8> {
     let mut out = Vec::new();
     vectorised(
         #[inline(always)]
@@ -45,7 +58,11 @@ pub fn encode<T: Float>(values: &[T], shape: &[usize], tolerance: f64, decoded: 
             put_float(&mut out, mean);
             put_float(&mut out, grid[0]);
             out.push(levels.len() as u8);
-            let (mut known, mut coder) = (vec![grid[0]; 1 + LANES], Encoder::with_capacity(values.len()));
+            let (mut known, mut errors) = (vec![grid[0]; 1 + LANES], Vec::new());
+            let mut coder = match level {
+                Level::Strong => Either::Strong(Encoder::with_capacity(values.len())),
+                Level::Fast => Either::Fast(fast::entropy::Encoder::with_capacity(values.len())),
+            };
             decoded[0] = grid[0];
             while let Some((original, shape, axis, share)) = levels.pop() {
                 let mut setting = Setting { axis, step_share: (share * 256.0 - 1.0) as u8, weights: CUBIC };
@@ -56,24 +73,28 @@ pub fn encode<T: Float>(values: &[T], shape: &[usize], tolerance: f64, decoded: 
                 }
                 let mut finer = vec![T::default(); if levels.is_empty() { 0 } else { original.len() + LANES }];
                 let destination = if levels.is_empty() { &mut *decoded } else { &mut finer };
-                pass::run(
-                    &shape,
-                    setting,
-                    step,
-                    mean,
-                    &known,
-                    destination,
-                    Side::Encode { original: &original, coder: &mut coder },
-                );
+                let original = &*original;
+                match &mut coder {
+                    Either::Strong(coder) => {
+                        pass::run(&shape, setting, step, mean, &known, destination, Side::Encode { original, coder });
+                    }
+                    Either::Fast(coder) => {
+                        let side = fast::pass::Side::Encode { original, coder };
+                        fast::pass::run(&shape, setting, step, mean, &known, destination, &mut errors, side);
+                    }
+                }
                 known = finer;
             }
-            coder.finish(&mut out);
+            match coder {
+                Either::Strong(coder) => coder.finish(&mut out),
+                Either::Fast(coder) => coder.finish(&mut out),
+            }
         },
     );
     out
 }
 
-pub fn decode<T: Float>(bytes: &[u8], shape: &[usize], out: &mut [T]) -> Decoded<()> {
+pub fn decode<T: Float>(level: Level, bytes: &[u8], shape: &[usize], out: &mut [T]) -> Decoded<()> {
     let mut reader = Reader(bytes);
     let (step, mean, first) = (reader.float::<f64>()?, reader.float::<T>()?, reader.float::<T>()?);
     let count = usize::from(reader.byte()?);
@@ -93,26 +114,34 @@ pub fn decode<T: Float>(bytes: &[u8], shape: &[usize], out: &mut [T]) -> Decoded
         }
         passes.push((setting, grid));
     }
-    let (mut known, mut coder) = (vec![first; 1 + LANES], Decoder::new(reader)?);
+    let (mut known, mut errors) = (vec![first; 1 + LANES], Vec::new());
     out[0] = first;
     vectorised(
         #[inline(always)]
         || {
+            let mut coder = match level {
+                Level::Strong => Either::Strong(Decoder::new(reader)?),
+                Level::Fast => Either::Fast(fast::entropy::Decoder::new(reader, out.len() - 1)?),
+            };
             for (number, (setting, grid)) in passes.iter().enumerate() {
                 let is_last = number + 1 == count;
                 let mut finer = vec![T::default(); if is_last { 0 } else { grid.iter().product::<usize>() + LANES }];
-                pass::run(
-                    grid,
-                    *setting,
-                    step,
-                    mean,
-                    &known,
-                    if is_last { out } else { &mut finer },
-                    Side::Decode(&mut coder),
-                );
+                let destination = if is_last { &mut *out } else { &mut finer };
+                match &mut coder {
+                    Either::Strong(coder) => {
+                        pass::run(grid, *setting, step, mean, &known, destination, Side::Decode(coder))
+                    }
+                    Either::Fast(coder) => {
+                        let side = fast::pass::Side::Decode(coder);
+                        fast::pass::run(grid, *setting, step, mean, &known, destination, &mut errors, side);
+                    }
+                }
                 known = finer;
             }
+            match coder {
+                Either::Strong(coder) => coder.finish(),
+                Either::Fast(coder) => coder.finish(),
+            }
         },
-    );
-    coder.finish()
+    )
 }

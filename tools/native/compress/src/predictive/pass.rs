@@ -51,12 +51,12 @@ impl Rows {
 }
 
 #[inline(always)]
-fn lanes<V: Copy>(values: &[V], at: usize) -> [V; LANES] {
+pub fn lanes<V: Copy>(values: &[V], at: usize) -> [V; LANES] {
     *values[at..].first_chunk().expect("buffers have room for a whole group")
 }
 
 #[inline(always)]
-fn put<V: Copy>(values: &mut [V], at: usize, group: [V; LANES]) {
+pub fn put<V: Copy>(values: &mut [V], at: usize, group: [V; LANES]) {
     values[at..at + LANES].copy_from_slice(&group);
 }
 
@@ -89,6 +89,8 @@ pub fn run<T: Float>(
     line.resize(padded + 3 * LANES, T::default());
     let (mut numbers, mut contexts) = (vec![0; padded], vec![0; padded]);
     let padding: Vec<i32> = (0..padded).map(|at| if at < length { 0 } else { PADDING }).collect();
+    // If the compiler knows that loads overlap, it pieces them together from single values.
+    let one = std::hint::black_box(1);
     let (mut in_plane, mut slot) = (0, 0);
     let (mut block, mut layer, mut offset) = (0, 0, 0);
     for row in 0..rows.count {
@@ -122,12 +124,12 @@ pub fn run<T: Float>(
             let (a, b, c) = (lanes(source, taps[0] + at), lanes(source, taps[1] + at), lanes(source, taps[2] + at));
             let (d, e, f) = (lanes(source, taps[3] + at), lanes(source, taps[4] + at), lanes(source, taps[5] + at));
             let (left, over, right) =
-                (lanes(&errors, up + at - 1), lanes(&errors, up + at), lanes(&errors, up + at + 1));
+                (lanes(&errors, up + at - one), lanes(&errors, up + at), lanes(&errors, up + at + one));
             let (rear, rear_over) = (lanes(&errors, before + at), lanes(&errors, diagonal + at));
             let (size_left, size_over, size_right) =
-                (lanes(&sizes, up + at - 1), lanes(&sizes, up + at), lanes(&sizes, up + at + 1));
+                (lanes(&sizes, up + at - one), lanes(&sizes, up + at), lanes(&sizes, up + at + one));
             let (rear_left, rear_size, rear_right) =
-                (lanes(&sizes, before + at - 1), lanes(&sizes, before + at), lanes(&sizes, before + at + 1));
+                (lanes(&sizes, before + at - one), lanes(&sizes, before + at), lanes(&sizes, before + at + one));
             let (mut first, mut second, mut context) = ([T::default(); LANES], [T::default(); LANES], [0; LANES]);
             for i in 0..LANES {
                 let inner = c[i] + d[i];

@@ -1,14 +1,15 @@
-//! The inner steps of rANS, on eight states at once. Two such sets take turns, so that their steps overlap.
+//! The inner steps of rANS, on eight states at once. Several such sets take turns, so that their steps overlap.
 //!
 //! Each step exists for AVX2 and as plain code, which defines it.
 
 use super::grid::LANES;
+use crate::bytes::{Decoded, Reader, require};
 
 pub const PRECISION: u32 = 11;
 pub const TOTAL: u32 = 1 << PRECISION;
 pub const LOWEST_STATE: u32 = 1 << 15;
 
-pub type States = [[u32; LANES]; 2];
+pub type States<const SETS: usize> = [[u32; LANES]; SETS];
 
 /// For the encoder: a symbol's frequency in the low half, and its start in the high one.
 pub type Slots = [u32; 1 << 14];
@@ -24,7 +25,12 @@ fn has_avx2() -> bool {
 }
 
 /// Codes the groups from last to first, into the end of `words`. Returns where the words start.
-pub fn encode(groups: &[[u16; LANES]], slots: &Slots, states: &mut States, words: &mut [u16]) -> usize {
+pub fn encode<const SETS: usize>(
+    groups: &[[u16; LANES]],
+    slots: &Slots,
+    states: &mut States<SETS>,
+    words: &mut [u16],
+) -> usize {
     assert!(words.len() >= (groups.len() + 1) * LANES);
     #[cfg(target_arch = "x86_64")]
     if has_avx2() {
@@ -34,10 +40,15 @@ pub fn encode(groups: &[[u16; LANES]], slots: &Slots, states: &mut States, words
     encode_plain(groups, slots, states, words)
 }
 
-fn encode_plain(groups: &[[u16; LANES]], slots: &Slots, states: &mut States, words: &mut [u16]) -> usize {
+fn encode_plain<const SETS: usize>(
+    groups: &[[u16; LANES]],
+    slots: &Slots,
+    states: &mut States<SETS>,
+    words: &mut [u16],
+) -> usize {
     let mut at = words.len();
     for group in groups.iter().rev() {
-        states.swap(0, 1);
+        states.rotate_right(1);
         for (state, &symbol) in states[0].iter_mut().zip(group).rev() {
             let slot = slots[usize::from(symbol) % slots.len()];
             let (frequency, start) = (slot & 0xffff, slot >> 16);
@@ -51,16 +62,40 @@ fn encode_plain(groups: &[[u16; LANES]], slots: &Slots, states: &mut States, wor
     at
 }
 
-pub struct Input {
-    pub states: States,
+pub struct Input<const SETS: usize> {
+    pub states: States<SETS>,
     /// With `LANES` zeros at the end.
     pub words: Vec<u16>,
     pub at: usize,
 }
 
+impl<const SETS: usize> Input<SETS> {
+    /// The states and the words, which end a stream.
+    pub fn read(mut reader: Reader) -> Decoded<Self> {
+        let mut states = [[0; LANES]; SETS];
+        for state in states.as_flattened_mut() {
+            *state = reader.word()?;
+        }
+        require(reader.0.len().is_multiple_of(2))?;
+        let mut words = vec![0; reader.0.len() / 2 + LANES];
+        bytemuck::cast_slice_mut(&mut words)[..reader.0.len()].copy_from_slice(reader.0);
+        Ok(Self { states, words, at: 0 })
+    }
+
+    /// The encoder began with these states, so anything else means that the two went different ways.
+    pub fn finish(self) -> Decoded<()> {
+        require(self.states == [[LOWEST_STATE; LANES]; SETS] && self.at + LANES == self.words.len())
+    }
+}
+
 /// Gives a token for each context. `table` has `TOTAL` entries for each context, and a power of two of those.
 #[inline(always)]
-pub fn decode(input: &mut Input, table: &[u32], contexts: &[[i32; LANES]], tokens: &mut [[i32; LANES]]) {
+pub fn decode<const SETS: usize>(
+    input: &mut Input<SETS>,
+    table: &[u32],
+    contexts: &[[i32; LANES]],
+    tokens: &mut [[i32; LANES]],
+) {
     assert!(table.len().is_power_of_two() && input.words.len() >= LANES);
     #[cfg(target_arch = "x86_64")]
     if has_avx2() {
@@ -70,7 +105,12 @@ pub fn decode(input: &mut Input, table: &[u32], contexts: &[[i32; LANES]], token
     decode_plain(input, table, contexts, tokens)
 }
 
-fn decode_plain(input: &mut Input, table: &[u32], contexts: &[[i32; LANES]], tokens: &mut [[i32; LANES]]) {
+fn decode_plain<const SETS: usize>(
+    input: &mut Input<SETS>,
+    table: &[u32],
+    contexts: &[[i32; LANES]],
+    tokens: &mut [[i32; LANES]],
+) {
     for (contexts, tokens) in contexts.iter().zip(tokens) {
         for ((state, &context), token) in input.states[0].iter_mut().zip(contexts).zip(tokens) {
             let entry = table[((context as u32) << PRECISION | (*state % TOTAL)) as usize % table.len()];
@@ -81,14 +121,14 @@ fn decode_plain(input: &mut Input, table: &[u32], contexts: &[[i32; LANES]], tok
             }
             *token = (entry & 0xff) as i32;
         }
-        input.states.swap(0, 1);
+        input.states.rotate_left(1);
     }
 }
 
 #[cfg(target_arch = "x86_64")]
 mod avx2 {
     use std::arch::x86_64::*;
-    use std::mem::transmute;
+    use std::mem::transmute_copy;
 
     use super::*;
 
@@ -109,25 +149,31 @@ mod avx2 {
     };
 
     #[target_feature(enable = "avx2,popcnt")]
-    pub unsafe fn encode(groups: &[[u16; LANES]], slots: &Slots, states: &mut States, words: &mut [u16]) -> usize {
+    pub unsafe fn encode<const SETS: usize>(
+        groups: &[[u16; LANES]],
+        slots: &Slots,
+        states: &mut States<SETS>,
+        words: &mut [u16],
+    ) -> usize {
         let all = |value: u32| _mm256_set1_epi32(value as i32);
         let mut at = words.len();
         // SAFETY: indices are masked to the table, and the caller has checked the room in `words`.
         unsafe {
-            let [mut first, mut second] = transmute::<States, [__m256i; 2]>(*states);
+            let mut sets: [__m256i; SETS] = transmute_copy(states);
             for group in groups.iter().rev() {
+                let last = sets[SETS - 1];
                 let symbols =
                     _mm256_and_si256(_mm256_cvtepu16_epi32(_mm_loadu_si128(group.as_ptr().cast())), all((1 << 14) - 1));
                 let slot = _mm256_i32gather_epi32::<4>(slots.as_ptr().cast(), symbols);
                 let (frequency, start) = (_mm256_and_si256(slot, all(0xffff)), _mm256_srli_epi32::<16>(slot));
-                let fits = _mm256_cmpgt_epi32(frequency, _mm256_srli_epi32::<{ 31 - PRECISION as i32 }>(second));
+                let fits = _mm256_cmpgt_epi32(frequency, _mm256_srli_epi32::<{ 31 - PRECISION as i32 }>(last));
                 let full = !_mm256_movemask_ps(_mm256_castsi256_ps(fits)) as u8;
-                let low = _mm256_and_si256(second, all(0xffff));
+                let low = _mm256_and_si256(last, all(0xffff));
                 let low = _mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256::<1>(low));
                 let shuffle = _mm_loadu_si128(SHUFFLES[1][usize::from(full)].as_ptr().cast());
                 _mm_storeu_si128(words.as_mut_ptr().add(at - LANES).cast(), _mm_shuffle_epi8(low, shuffle));
                 at -= full.count_ones() as usize;
-                let state = _mm256_blendv_epi8(_mm256_srli_epi32::<16>(second), second, fits);
+                let state = _mm256_blendv_epi8(_mm256_srli_epi32::<16>(last), last, fits);
                 // The quotient is below 2^20, so in floats and lowered by a half it is right or one too small.
                 let inverse = _mm256_div_ps(_mm256_set1_ps(1.0), _mm256_cvtepi32_ps(frequency));
                 let rough = _mm256_sub_ps(_mm256_mul_ps(_mm256_cvtepi32_ps(state), inverse), _mm256_set1_ps(0.5));
@@ -136,21 +182,30 @@ mod avx2 {
                 let carry =
                     _mm256_andnot_si256(_mm256_cmpgt_epi32(frequency, rest), _mm256_sub_epi32(all(TOTAL), frequency));
                 let shifted = _mm256_add_epi32(_mm256_slli_epi32::<{ PRECISION as i32 }>(quotient), start);
-                (first, second) = (_mm256_add_epi32(_mm256_add_epi32(shifted, rest), carry), first);
+                for set in (1..SETS).rev() {
+                    sets[set] = sets[set - 1];
+                }
+                sets[0] = _mm256_add_epi32(_mm256_add_epi32(shifted, rest), carry);
             }
-            *states = transmute::<[__m256i; 2], States>([first, second]);
+            *states = transmute_copy(&sets);
         }
         at
     }
 
     #[target_feature(enable = "avx2,popcnt")]
-    pub unsafe fn decode(input: &mut Input, table: &[u32], contexts: &[[i32; LANES]], tokens: &mut [[i32; LANES]]) {
+    pub unsafe fn decode<const SETS: usize>(
+        input: &mut Input<SETS>,
+        table: &[u32],
+        contexts: &[[i32; LANES]],
+        tokens: &mut [[i32; LANES]],
+    ) {
         let all = |value: u32| _mm256_set1_epi32(value as i32);
         let (mut at, last) = (input.at, input.words.len() - LANES);
         // SAFETY: indices are masked to the table, and reads of words are clamped to the zeros at their end.
         unsafe {
-            let [mut first, mut second] = transmute::<States, [__m256i; 2]>(input.states);
+            let mut sets: [__m256i; SETS] = transmute_copy(&input.states);
             for (contexts, tokens) in contexts.iter().zip(tokens) {
+                let first = sets[0];
                 let base = _mm256_slli_epi32::<{ PRECISION as i32 }>(_mm256_loadu_si256(contexts.as_ptr().cast()));
                 let index = _mm256_and_si256(
                     _mm256_or_si256(base, _mm256_and_si256(first, all(TOTAL - 1))),
@@ -166,10 +221,13 @@ mod avx2 {
                 let words = _mm_shuffle_epi8(words, _mm_loadu_si128(SHUFFLES[0][usize::from(mask)].as_ptr().cast()));
                 at += mask.count_ones() as usize;
                 let shifted = _mm256_sllv_epi32(state, _mm256_and_si256(is_low, all(16)));
-                (first, second) = (second, _mm256_or_si256(shifted, _mm256_cvtepu16_epi32(words)));
+                for set in 1..SETS {
+                    sets[set - 1] = sets[set];
+                }
+                sets[SETS - 1] = _mm256_or_si256(shifted, _mm256_cvtepu16_epi32(words));
                 _mm256_storeu_si256(tokens.as_mut_ptr().cast(), _mm256_and_si256(entry, all(0xff)));
             }
-            (input.states, input.at) = (transmute::<[__m256i; 2], States>([first, second]), at);
+            (input.states, input.at) = (transmute_copy(&sets), at);
         }
     }
 }
@@ -190,7 +248,7 @@ mod tests {
         let groups: Vec<[u16; LANES]> =
             (0..20_001).map(|group| std::array::from_fn(|lane| symbol(group * LANES + lane))).collect();
         let [vector, plain] = [encode, encode_plain].map(|encode| {
-            let (mut states, mut words) = ([[LOWEST_STATE; LANES]; 2], vec![0; (groups.len() + 1) * LANES]);
+            let (mut states, mut words) = ([[LOWEST_STATE; LANES]; 4], vec![0; (groups.len() + 1) * LANES]);
             let at = encode(&groups, &slots, &mut states, &mut words);
             (states, [&words[at..], &[0; LANES]].concat())
         });
