@@ -9,12 +9,13 @@ unexport PYTHONDONTWRITEBYTECODE
 # Without this, maturin tries to download Rust where cargo is missing.
 export MATURIN_NO_INSTALL_RUST := 1
 
-NATIVE_SOURCES := $(shell find tools/native -name target -prune -o \( -name '*.rs' -o -name '*.toml' \) -print)
+NATIVE_SOURCES := $(shell find tools/native -name target -prune -o \( -name '*.rs' -o -name '*.toml' -o -path '*/share/*' \) -print)
 PIN := $(BIN)/uv pip compile pyproject.toml --no-header --no-annotate --universal --python-version 3.11
+DIST ?= dist
 IMAGE_EXTRAS := mpi quantum
 CONDA_HEAD := channels: [conda-forge]\ndependencies:\n  - python=3.11\n  - pip\n  - pip:\n
 
-.PHONY: report test test-cluster test-wheel test-install bench lint format setup wheel pins reference
+.PHONY: report test test-cluster test-wheel test-install bench lint format setup wheel wheel-codecs fuzz pins reference
 
 report: setup
 	$(BIN)/postmoore run default
@@ -55,6 +56,17 @@ $(BIN)/uv:
 wheel: setup
 	rm -rf dist
 	$(BIN)/maturin build --quiet --out dist
+
+# The small wheel holds the C library that `setup` has built.
+wheel-codecs: setup
+	work=$$(mktemp -d) && trap 'rm -rf "$$work"' EXIT && cp -r tools/codecs/. LICENSE "$$work" && \
+		cp -r "$$($(BIN)/postmoore compress paths --plugin --prefix "$$work/prefix")" "$$work/postmoore_codecs/plugin" && \
+		$(BIN)/uv build --quiet --wheel --no-build-isolation --python $(BIN)/python --out-dir $(DIST) "$$work" \
+			--config-setting=--build-option=--plat-name=linux_$$(uname -m)
+
+# It needs nightly Rust and `cargo install cargo-fuzz`.
+fuzz:
+	cargo +nightly fuzz run --fuzz-dir tools/native/fuzz interface -- -max_total_time=1200 -malloc_limit_mb=8 -max_len=2000
 
 test-wheel: wheel
 	POSTMOORE_TEST_WHEEL="$$(echo "$$PWD"/dist/*.whl)" $(BIN)/pytest --numprocesses 2 tests/test_install.py

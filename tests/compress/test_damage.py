@@ -48,7 +48,7 @@ def framed(path):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-@pytest.mark.parametrize("codec", ["predictive", "abstol", "sigbits", "abstol+lz4", "none"])
+@pytest.mark.parametrize("codec", ["predictive", "predictive-fast", "delta", "abstol", "sigbits", "abstol+lz4", "none"])
 def test_a_packed_array(tmp_path, codec, dtype):
     sample = frames_of(pack(VALUES.astype(dtype), rel_tol=0.01, keep_range=True, codec=codec))
     fuzz(lambda path: unpack(framed(path)), tmp_path / "a", sample, rounds=60)

@@ -27,8 +27,8 @@ from postmoore.compress.synthetic.params import GenerateParams
 from postmoore.compress.synthetic.patterns import generate
 from support import ROOT, array_field, postmoore, rows_of, shared, sources, write
 
-OURS = ["predictive", "abstol", "sigbits", "abstol+lz4", "sigbits+zstd"]
-CHAINS = [*OURS, "sz3", "zfp", "sperr", "bitround", "pcodec", "blosc", "none", "auto"]
+OURS = ["predictive", "predictive-fast", "abstol", "sigbits", "abstol+lz4", "sigbits+zstd"]
+CHAINS = [*OURS, "sz3", "zfp", "sperr", "bitround", "pcodec", "blosc", "delta", "none", "ours", "auto"]
 QUALITIES = [
     {"abs_tol": 0.3},
     {"abs_tol": 2.5, "keep_zeros": True, "keep_range": True},
@@ -95,7 +95,7 @@ def test_fields_with_gaps_keep_every_quality(codec, dtype):
         assert_kept(array, unpack(pack(array, codec=codec, fill=-99, **quality)), quality, fill=[-99])
 
 
-@pytest.mark.parametrize("codec", ["auto", *OURS[:3], "zfp", "sz3"])
+@pytest.mark.parametrize("codec", ["auto", *OURS[:4], "zfp", "sz3"])
 @pytest.mark.parametrize(
     ("array", "quality"),
     [
@@ -113,7 +113,7 @@ def test_cases_that_break_other_codecs(codec, array, quality):
     assert_kept(array, unpack(pack(array, codec=codec, **quality)), quality)
 
 
-@pytest.mark.parametrize("codec", ["predictive", "sz3", "zfp", "sperr", "abstol"])
+@pytest.mark.parametrize("codec", ["predictive", "predictive-fast", "sz3", "zfp", "sperr", "abstol"])
 def test_gaps_do_not_spoil_the_factor(codec):
     whole = terrain((30, 60, 60))
     holed = np.where(whole[:1] > 65, np.float32(9.96921e36), whole)

@@ -53,7 +53,7 @@ def assert_within(values, back, quality):
         arrays.arrays(">f8", (6, 12), elements=st.floats(250, 300)),
         arrays.arrays("i2", (6, 12)),
     ),
-    st.sampled_from(["predictive", "sz3", "zfp+zstd", "abstol", "bitround", "zstd"]),
+    st.sampled_from(["auto", "predictive", "predictive-fast", "sz3", "zfp+zstd", "abstol", "bitround", "zstd"]),
 )
 def test_rows_added_one_by_one_keep_the_bound(quality, values, name):
     codec, chunk = numcodecs.get_codec({"id": "postmoore", "codec": name} | quality), np.zeros_like(values)

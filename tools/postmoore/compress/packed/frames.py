@@ -75,7 +75,7 @@ class FrameReader:
         try:
             body = self._take(self._frames.length(self._take(_WORD_BYTES).tobytes()))
             self._frames.check(body, self._take(_WORD_BYTES).tobytes())
-        except InputError:
+        except DamagedInput:
             raise
         except ValueError as error:
             raise self.damaged(str(error)) from error

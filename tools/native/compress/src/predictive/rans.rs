@@ -204,8 +204,7 @@ mod avx2 {
         // SAFETY: indices are masked to the table, and reads of words are clamped to the zeros at their end.
         unsafe {
             let mut sets: [__m256i; SETS] = transmute_copy(&input.states);
-            for (contexts, tokens) in contexts.iter().zip(tokens) {
-                let first = sets[0];
+            let mut step = |first: __m256i, contexts: &[i32; LANES], tokens: &mut [i32; LANES]| {
                 let base = _mm256_slli_epi32::<{ PRECISION as i32 }>(_mm256_loadu_si256(contexts.as_ptr().cast()));
                 let index = _mm256_and_si256(
                     _mm256_or_si256(base, _mm256_and_si256(first, all(TOTAL - 1))),
@@ -221,11 +220,20 @@ mod avx2 {
                 let words = _mm_shuffle_epi8(words, _mm_loadu_si128(SHUFFLES[0][usize::from(mask)].as_ptr().cast()));
                 at += mask.count_ones() as usize;
                 let shifted = _mm256_sllv_epi32(state, _mm256_and_si256(is_low, all(16)));
-                for set in 1..SETS {
-                    sets[set - 1] = sets[set];
-                }
-                sets[SETS - 1] = _mm256_or_si256(shifted, _mm256_cvtepu16_epi32(words));
                 _mm256_storeu_si256(tokens.as_mut_ptr().cast(), _mm256_and_si256(entry, all(0xff)));
+                _mm256_or_si256(shifted, _mm256_cvtepu16_epi32(words))
+            };
+            // In whole rounds, each set stays in its register.
+            let ((rounds, contexts), (out, tokens)) =
+                (contexts.as_chunks::<SETS>(), tokens[..contexts.len()].as_chunks_mut::<SETS>());
+            for (contexts, tokens) in rounds.iter().zip(out) {
+                for set in 0..SETS {
+                    sets[set] = step(sets[set], &contexts[set], &mut tokens[set]);
+                }
+            }
+            for (contexts, tokens) in contexts.iter().zip(tokens) {
+                let next = step(sets[0], contexts, tokens);
+                sets = std::array::from_fn(|set| if set + 1 < SETS { sets[set + 1] } else { next });
             }
             (input.states, input.at) = (transmute_copy(&sets), at);
         }

@@ -54,12 +54,12 @@ impl<T: Float> Predictor<'_, T> {
             let rear_over = read(errors, here - lags[4]);
             let (mut first, mut guess) = ([T::default(); LANES], [T::default(); LANES]);
             for i in 0..LANES {
-                let inner = c[i] + d[i];
-                let middle = inner * T::of(0.5);
-                first[i] =
-                    middle + ((b[i] + e[i] - inner) * near + (a[i] + f[i] - inner) * far + (mean - middle) * level);
-                guess[i] = (first[i] + (rear[i] * behind + rear_over[i] * corner))
-                    + (over[i] * above + (left[i] + right[i]) * beside);
+                // Only differences: the compiler swaps the sides of a sum in some lanes, and then loads value by value.
+                let middle = c[i] - (c[i] - d[i]) * T::of(0.5);
+                let (bend, wide) = ((b[i] - c[i]) - (d[i] - e[i]), (a[i] - c[i]) - (d[i] - f[i]));
+                first[i] = middle - ((middle - mean) * level - bend * near - wide * far);
+                let from_behind = first[i] - rear[i] * behind - rear_over[i] * corner;
+                guess[i] = from_behind - left[i] * beside - right[i] * beside - over[i] * above;
             }
             let numbers = number(at, values, guess);
             let (mut value, mut error) = ([T::default(); LANES], [T::default(); LANES]);
@@ -128,6 +128,7 @@ pub fn run<T: Float>(
     let (evens, odds, inner) = (split.evens(), split.odds(), split.inner);
     let mut weights = setting.weights.map(|weight| f64::from(weight) * WEIGHT_UNIT);
     weights[..2].iter_mut().for_each(|weight| *weight *= 0.25);
+    weights[3..].iter_mut().for_each(|weight| *weight = -*weight);
     // A neighbour that does not exist, or is too near, has no weight.
     let (total, plane) = (rows.count * rows.length, rows.in_plane * rows.length);
     let mut lag = |lag: usize, its_weights: &[usize]| {
@@ -143,8 +144,15 @@ pub fn run<T: Float>(
     let (inverse, step) = (T::of(1.0 / setting.step(step)), T::of(setting.step(step)));
     // If the compiler knows that loads overlap, it pieces them together from single values.
     let lags = std::hint::black_box([above + 1, above, above - 1, behind, above + behind]);
-    let mut predictor =
-        Predictor { weights: weights.map(T::of), mean, step, inverse, lags, errors, at: above + behind };
+    let mut predictor = Predictor {
+        weights: std::hint::black_box(weights.map(T::of)),
+        mean,
+        step,
+        inverse,
+        lags,
+        errors,
+        at: above + behind,
+    };
 
     let is_thin = inner < THIN;
     let (runs, layers) = if is_thin { (1, odds) } else { (odds, 1) };

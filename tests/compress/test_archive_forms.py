@@ -1,0 +1,147 @@
+"""A plan through our filter, as one joined store, and as xarray's encoding; and the goals that make such plans."""
+
+import json
+import re
+import subprocess
+
+import numpy as np
+import pytest
+import xarray
+import zarr
+
+from postmoore import InputError, encoding, hdf5
+from support import run_here, write
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(Zarr format 3|Zarr version 3|Consolidated)")
+
+
+def weather(first=0, steps=4, noise=0.02):
+    time, y, x = np.indices((steps, 40, 60)) + np.array([first, 0, 0])[:, None, None, None]
+    values = 280 + 9 * np.sin(x / 9 + time / 3) * np.cos(y / 7) + np.random.default_rng(first).normal(0, noise, x.shape)
+    axes = {"time": ("time", np.arange(first, first + steps), {"units": "days since 2000-01-01"})}
+    axes |= {"lat": np.arange(40.0), "lon": np.arange(60.0)}
+    fields = {"t": (("time", "lat", "lon"), np.float32(values), {"units": "K"}), "depth": (("lat", "lon"), y[0] * 1.5)}
+    return xarray.Dataset(fields, axes, {"history": f"made at {first}", "title": "Wetter für alle"})
+
+
+def save(data, path):
+    path.parent.mkdir(exist_ok=True)
+    data.assign(t=data.t.where(data.lat > 3)).to_netcdf(path, encoding={"t": {"_FillValue": np.float32(-999.9)}})
+    return xarray.load_dataset(path, decode_times=False)
+
+
+def assert_close(back, original, bound):
+    assert (back.t.isnull() == original.t.isnull()).all()
+    assert bound / 20 < abs(back.t.astype("f8") - original.t).max() <= bound
+    xarray.testing.assert_equal(back.depth, original.depth)
+
+
+@pytest.mark.parametrize("codec", ["predictive", "predictive-fast"])
+def test_apply_writes_netcdf_through_our_filter_and_adds_to_its_history(tmp_path, codec):
+    original = save(weather(), tmp_path / "a.nc")
+    plan = write(tmp_path / "p.yaml", f"readers: any\nvariables: {{t: {{abs_tol: 0.05, codec: {codec}}}}}")
+    rows = run_here("compress.apply", tmp_path, file=tmp_path / "a.nc", plan=plan, output=str(tmp_path / "b.nc"))
+    assert rows[0].labels["codec"] == codec
+    hdf5()
+    assert_close(back := xarray.load_dataset(tmp_path / "b.nc", decode_times=False), original, 0.05)
+    assert re.fullmatch(r"made at 0\npostmoore [\d.]+ compress apply: t at abs_tol 0.05", back.history)
+
+
+@pytest.mark.parametrize("entry", ["{abs_tol: 0.05, codec: predictive}", "{abs_tol: 0.05}"])
+def test_concat_joins_files_in_the_order_of_their_times(tmp_path, entry):
+    parts = [save(weather(first, steps), tmp_path / f"in/{first}.nc") for first, steps in ((0, 9), (9, 3), (12, 4))]
+    plan = write(
+        tmp_path / "p.yaml",
+        f"readers: any\ntests: ks\nif_tests_fail: keep\nchunks: {{time: 5}}\nvariables: {{t: {entry}}}",
+    )
+    options = {"file": tmp_path / "in", "plan": plan, "output": str(tmp_path / "all.zarr"), "concat": "time"}
+    assert run_here("compress.apply", tmp_path, **options)[-1].metrics["files"] == 3
+    back = xarray.open_zarr(tmp_path / "all.zarr", decode_times=False, chunks=None)
+    assert_close(back, xarray.concat(parts, "time", data_vars="minimal"), 0.05)
+    assert back.time.values.tolist() == list(range(16)) and back.title == "Wetter für alle"
+    assert json.loads(back.postmoore_sources)[1] == {"file": "9.nc", "length": 3, ":history": "made at 9"}
+    array = zarr.open_array(tmp_path / "all.zarr/t")
+    assert (array.metadata.zarr_format, array.chunks, array.shards) == (3, (5, 40, 60), (20, 40, 60))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda data: data.assign(t=data.t.assign_attrs(units="C")), "attribute 'units' of 't'"),
+        (lambda data: data.assign(depth=data.depth + 1), "values of 'depth'"),
+        (lambda data: data.drop_vars("depth"), "do not both have /depth"),
+        (lambda data: data.assign_coords(time=data.time.copy(data=data.time - 1)), "overlaps a.nc"),
+    ],
+)
+def test_concat_refuses_files_that_do_not_belong_together(tmp_path, change, cause):
+    save(weather(), tmp_path / "in/a.nc")
+    save(change(weather(4)), tmp_path / "in/b.nc")
+    options = {"plan": write(tmp_path / "p.yaml", "variables: {}"), "output": str(tmp_path / "all.zarr")}
+    with pytest.raises(InputError, match=cause):
+        run_here("compress.apply", tmp_path, file=tmp_path / "in", concat="time", **options)
+    assert not (tmp_path / "all.zarr").exists()
+
+
+def test_the_other_files_of_a_tree_are_copied_and_none_is_overwritten(tmp_path):
+    save(weather(), tmp_path / "in/a.nc")
+    for name in ("in/notes/README", "in/.licence", "in/mine.txt", "out/mine.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        write(tmp_path / name, name)
+    options = {"plan": write(tmp_path / "p.yaml", "variables: {}"), "output": str(tmp_path / "out")}
+    rows = run_here("compress.apply", tmp_path, file=tmp_path / "in", copy_others=True, **options)
+    assert rows[-1].metrics["files_copied"] == 2 and "mine.txt was not copied" in rows[0].message
+    texts = [(tmp_path / "out" / name).read_text() for name in ("notes/README", ".licence", "mine.txt")]
+    assert texts == ["in/notes/README", "in/.licence", "out/mine.txt"]
+
+
+@pytest.mark.parametrize("to", ["netcdf", "zarr"])
+@pytest.mark.parametrize(
+    ("entry", "bound"),
+    [
+        ("{abs_tol: 0.05}", 0.05),
+        ("{bits: 10}", 0.125),
+        ("{digits: 4}", 0.05),
+        ("{abs_tol: 0.05, codec: predictive}", 0.05),
+    ],
+)
+def test_xarray_keeps_the_plans_bound(tmp_path, to, entry, bound):
+    data = save(weather(), tmp_path / "a.nc")
+    plan = write(tmp_path / "p.yaml", f"readers: any\nchunks: {{time: 1}}\nvariables: {{'t*': {entry}}}")
+    options = encoding(plan, data, to=to)
+    assert list(options) == ["t"]
+    if to == "zarr":
+        data.to_zarr(path := tmp_path / "b.zarr", encoding=options)
+    else:
+        data.to_netcdf(path := tmp_path / "b.nc", encoding=options, engine="h5netcdf" if "codec" in entry else None)
+    assert_close(back := xarray.load_dataset(path, decode_times=False), data, bound)
+    assert back.t.encoding["preferred_chunks"] == {"time": 1, "lat": 40, "lon": 60}
+
+
+def test_encoding_needs_only_the_plan_and_names_what_xarray_cannot_keep(tmp_path):
+    assert encoding(write(tmp_path / "p.yaml", "variables: {t: {bits: 9}}"))["t"]["significant_digits"] == 9
+    with pytest.raises(InputError, match=r"no way to keep 't' at range_tol 0\.01"):
+        encoding(write(tmp_path / "p.yaml", "variables: {t: {range_tol: 1%}}"))
+
+
+@pytest.mark.parametrize(("noise", "share"), [(1e-3, 0.99), (0.05, 0.99), (0.05, 0.9999), (1, 0.9)])
+def test_the_bits_with_information_are_those_that_cdo_keeps(tmp_path, noise, share):
+    # CDO takes a step's rows as one line, so they are long here.
+    x = np.arange(40_000)
+    values = np.float32(280 + 9 * np.sin(x / 90) + np.random.default_rng(0).normal(0, noise, x.size))
+    xarray.Dataset({"t": (("lat", "lon"), values.reshape(2, -1))}).to_netcdf(tmp_path / "a.nc")
+    command = ["cdo", "-s", f"bitrounding,inflevel={share},printbits=true", "a.nc", "b.nc"]
+    said = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    row = run_here("compress.recommend", tmp_path, files=[tmp_path / "a.nc"], information=share)[0]
+    bits = int(re.search(r"t=(\d+)", said)[1])
+    assert (row.metrics["information_bits"], row.labels["setting"]) == (bits, f"bits {bits}")
+
+
+def test_recommend_takes_a_codec_and_says_who_can_read(tmp_path):
+    save(weather(), tmp_path / "a.nc")
+    options = {"files": [tmp_path / "a.nc"], "abs_tol": 0.05}
+    rows = run_here("compress.recommend", tmp_path, codec="predictive-fast", **options)
+    assert {row.params["variable"]: row.labels.get("codec") for row in rows}["t"] == "predictive-fast"
+    assert "postmoore's filter" in rows[-1].labels["opens_with"]
+    assert run_here("compress.recommend", tmp_path, **options)[-1].labels["opens_with"].startswith("any NetCDF-4")
+    with pytest.raises(ValueError, match="zstd needs `readers: filters`"):
+        run_here("compress.recommend", tmp_path, codec="zstd", readers="stock", **options)
