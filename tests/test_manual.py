@@ -86,11 +86,12 @@ def follow(line, folder, printed):
 @pytest.mark.parametrize("page", [page for page in PAGES if STEP.search(page.read_text())], ids=lambda page: page.name)
 def test_what_a_page_shows_works(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "share"))
     write_inputs(tmp_path)
     if page.name == "reports.md":
         earlier_results(tmp_path)
     names, printed = {"postmoore": package, "zarr": zarr, "path": "a.zarr", "array": np.linspace(1, 2, 99)}, ""
-    exec("import numcodecs, qiskit; circuit = qiskit.QuantumCircuit(2); circuit.h(0)", names)
+    exec("import h5py, numcodecs, qiskit, xarray; circuit = qiskit.QuantumCircuit(2); circuit.h(0)", names)
     for line, language, block in STEP.findall(page.read_text()):
         if line:
             printed += follow(line, tmp_path, printed)

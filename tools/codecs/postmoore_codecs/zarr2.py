@@ -35,4 +35,4 @@ class PackedCodec(Codec):  # type: ignore[misc]
 
 # Beside the whole package, both names must lead to its class, which also reads other projects' codecs.
 with suppress(ModuleNotFoundError):
-    from postmoore.compress.packed.numcodec import PackedCodec  # type: ignore[assignment]  # noqa: F401
+    from postmoore.compress.packed.numcodec import PackedCodec  # noqa: F401

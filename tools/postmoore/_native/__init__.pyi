@@ -5,6 +5,7 @@ from . import compress as compress
 from . import gate as gate
 from . import noc as noc
 from . import node as node
+from . import packed as packed
 from . import planes as planes
 from . import similarity as similarity
 

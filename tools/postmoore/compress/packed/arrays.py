@@ -18,7 +18,7 @@ from postmoore.compress.packed.frames import FrameReader, FrameWriter, bytes_of
 from postmoore.compress.packed.promise import promise_for
 from postmoore.compress.packed.select import CHOOSING, Choice, choose, read_speeds
 
-CHUNK_POINTS: int = native.CHUNK_POINTS
+CHUNK_POINTS = native.CHUNK_POINTS
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -21,5 +21,4 @@ def pack_on_grid(array: Array, options: dict[str, Any], unwritten: Any = 0) -> b
     asked, field = validate(PackOptions, options), field_of(array)
     words = f"{words_of(asked)} codec={asked.codec} rewritable"
     words += f" fill={float(unwritten)}" if unwritten and np.isfinite(unwritten) else ""
-    packed: bytes = native.pack(bytes_of(field.read_stored(field.whole)), array.dtype.str, array.shape, words, outside)
-    return packed
+    return native.pack(bytes_of(field.read_stored(field.whole)), array.dtype.str, array.shape, words, outside)

@@ -40,8 +40,7 @@ def moved(stored: Array, promise: native.Promise, move: Callable[[Array, Array],
         with np.errstate(all="ignore"):
             wide = stored.reshape(-1).astype(np.float64)
             changed = move(wide, promise.allowed_errors(wide))
-    result: Array = promise.moved(bytes_of(stored), changed)
-    return result.view(stored.dtype).reshape(stored.shape)
+    return promise.moved(bytes_of(stored), changed).view(stored.dtype).reshape(stored.shape)
 
 
 def _stored_zero(field: Field) -> float:

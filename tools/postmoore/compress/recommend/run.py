@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -87,7 +87,7 @@ def run(params: RecommendParams, context: Context) -> Iterator[Result]:
     yield total.model_copy(update={"artifacts": {"plan": "plan.yaml", "trials": "trials.json"}, "labels": labels})
 
 
-def _codecs(params: RecommendParams, kinds: set[str]) -> list[str]:
+def _codecs(params: RecommendParams, kinds: Iterable[str]) -> list[str]:
     offered = [codecs_for(params.readers, kind) for kind in kinds]
     possible = [codec for codec in offered[0] if all(codec in each for each in offered)]
     if not params.codec:
