@@ -40,6 +40,8 @@ decision: {workload: [{experiment: offers, metric: time_s}]}
     text = re.sub(r"<[^>]*>", "", (folder / "report.html").read_text())
     assert "SHARP is worth its price for the generated pattern cg with 128 ranks on sharp-128: it adds 4%" in text
     assert all(title in text for title in ("Timeline: ", "Critical path: ", "Traffic in the generated pattern cg"))
+    page = (folder / "report.html").read_text()
+    assert "Ranks: 0 to 15" in page and "Share of their time (%): " in page and not re.search(r"Rank: \d+\.\d", page)
     assert not any(record["labels"]["extrapolated"] for record in records if record["experiment"] == "replay")
     times = {record["target"]: record["metrics"]["time_s"] for record in records if record["experiment"] == "offers"}
     (ratio,) = (

@@ -98,15 +98,15 @@ def _bounds(record: Record) -> Answer:
 def _split(records: list[Record], names: list[str]) -> Chart:
     factor, unit = scale_for(records[-1].metrics["time_s"], "s")
     rows = [
-        {"case": case_of(record, names), "state": state, "order": order, "part": record.metrics[metric] / factor}
+        {"case": case_of(record, names), "state": state, "_order": order, "part": record.metrics[metric] / factor}
         for record in records
         for order, (metric, state) in enumerate(SPLIT.items())
     ]
     encoding = {
         "y": {"field": "case", "type": "nominal", "sort": None, "title": None},
-        "x": {"field": "part", "type": "quantitative", "title": f"Predicted run time ({unit})"},
+        "x": {"field": "part", "type": "quantitative", "title": f"Predicted time ({unit})"},
         "color": _STATES,
-        "order": {"field": "order", "type": "ordinal"},
+        "order": {"field": "_order", "type": "ordinal"},
     }
     return Chart("Run time, and where it goes", {"mark": "bar", "encoding": encoding}, records, rows)
 
@@ -116,23 +116,30 @@ def _details(record: Record, name: str, details: dict[str, Any]) -> Iterator[Blo
     rows = []
     for block in details["timeline"]:
         first, last = block["ranks"]
+        ranks = f"{first} to {last}" if last > first else str(first)
         for number, seconds in enumerate(block["seconds"]):
             start, end = (min(edge * details["bin_s"], details["time_s"]) / factor for edge in (number, number + 1))
             height = (last + 1 - first) / (sum(seconds) or 1) * 0.94
             for place, state in enumerate(SPLIT.values()):
                 low, high = (first + height * sum(seconds[:upto]) for upto in (place, place + 1))
-                rows += [{"start": start, "end": end, "low": low, "high": high, "state": state}] * (high > low)
+                # Fields with an underscore only place the mark, and stay out of its tooltip.
+                mark = {"start": start, "_end": end, "_bottom": low, "_top": high, "state": state, "block": ranks}
+                rows += [mark | {"share": 100 * seconds[place] / (sum(seconds) or 1)}] * (high > low)
     encoding = {
         "x": {"field": "start", "type": "quantitative", "title": f"Time ({unit})", "scale": {"nice": False}},
-        "x2": {"field": "end", "title": f"Time ({unit})"},
+        "x2": {"field": "_end", "title": f"Time ({unit})"},
         "y": {
-            "field": "low",
+            "field": "_bottom",
             "type": "quantitative",
             "title": "Rank",
             "scale": {"nice": False},
             "axis": {"format": "d"},
         },
-        "y2": {"field": "high", "title": "Rank"},
+        "y2": {"field": "_top", "title": "Rank"},
+        "tooltip": [
+            {"field": "block", "type": "nominal", "title": "Ranks"},
+            {"field": "share", "type": "quantitative", "title": "Share of their time (%)"},
+        ],
         "color": _STATES,
     }
     note = "Each band is a block of ranks, divided by the share of their time in each state."
