@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
+from postmoore import __version__
 from postmoore.compress.apply import one_file as apply
 from postmoore.compress.archive import write as writing
 from postmoore.compress.archive.listing import disk_bytes
@@ -40,6 +41,11 @@ def ncdump(*arguments):
     ).stdout
 
 
+def with_history(data):
+    line = f"postmoore {__version__} compress apply: lossless"
+    return data.assign_attrs(history="\n".join(filter(None, [data.attrs.get("history"), line])))
+
+
 def tree_of(path):
     with xarray.open_datatree(path, decode_times=False, decode_coords=False) as tree:
         return {node.path: node.to_dataset(inherit=False).load() for node in tree.subtree}
@@ -58,10 +64,13 @@ def test_every_real_file_makes_the_trip(tmp_path, source, suffix):
         with h5py.File(path) as old:
             new, name = h5py.File(output) if suffix == "own" else zarr.open(output), source["checked_variable"]
             assert 0 < abs(new[name][...] - old[name][...]).max() <= 1e-3 * np.ptp(old[name])
-            assert set(old.attrs) == set(new.attrs) and set(old[name].attrs) < set(new[name].attrs)
+            assert {*old.attrs, "history"} == set(new.attrs) and set(old[name].attrs) < set(new[name].attrs)
         return
     before, after = tree_of(path), tree_of(output)
     assert before.keys() == after.keys()
+    root = min(before, key=len)
+    earlier, _, line = after[root].attrs.pop("history").rpartition("\n")
+    assert earlier == before[root].attrs.pop("history", "").removesuffix("\n") and "range_tol 0.001" in line
     for old, new in ((before[group], after[group]) for group in before):
         np.testing.assert_equal(new.attrs, old.attrs)
         assert set(new.variables) == set(old.variables)
@@ -117,7 +126,7 @@ def test_digits_keep_a_nan_and_are_recorded_as_cf_says(tmp_path):
     assert back.v.quantization_nsd == 4 and back[back.v.quantization].algorithm == "granular_bitround"
     row, _ = applied(tmp_path, tmp_path / "b.nc", "c.nc", "variables: {v: {digits: 1}}")
     assert "already lossy" in row.labels["warning"]
-    xarray.testing.assert_identical(xarray.load_dataset(tmp_path / "c.nc"), back)
+    xarray.testing.assert_identical(xarray.load_dataset(tmp_path / "c.nc"), with_history(back))
 
 
 def test_unusual_netcdf_is_kept_and_chunks_are_a_setting(tmp_path):
@@ -203,7 +212,7 @@ def test_a_filter_that_would_damage_gaps_gives_way_to_rounding(tmp_path):
 def test_a_failed_test_does_what_the_plan_says(tmp_path):
     source, plan = write_weather(tmp_path / "a.nc"), "tests: all\nvariables: {t: {bits: 7}}\n"
     assert applied(tmp_path, source, "b.nc", plan)[0].labels["setting"] == "lossless"
-    xarray.testing.assert_identical(xarray.load_dataset(tmp_path / "b.nc"), xarray.load_dataset(source))
+    xarray.testing.assert_identical(xarray.load_dataset(tmp_path / "b.nc"), with_history(xarray.load_dataset(source)))
     applied(tmp_path, source, "c.nc", plan + "if_tests_fail: keep")
     assert xarray.load_dataset(tmp_path / "c.nc").t.postmoore_tests.startswith("failed pearson")
     assert applied(tmp_path, source, "e.nc", plan + "if_tests_fail: tighten")[0].labels["setting"] == "lossless"
