@@ -1,5 +1,6 @@
 """`compress recommend` on the real files: against an exhaustive search, and against what `apply` then writes."""
 
+import sys
 import tempfile
 from collections.abc import Iterator
 from itertools import islice
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import xarray
-from pairs import print_figures
+from pairs import measured, print_figures
 from peer_fields import fields_folder
 
 from postmoore.compress.apply.one_file import apply_file
@@ -19,6 +20,8 @@ from postmoore.compress.recommend.ladders import ladders
 from postmoore.compress.recommend.run import run as recommend
 from postmoore.compress.recommend.sample import catalogue, samples
 from postmoore.compress.recommend.search import try_entry
+from postmoore.compress.synthetic.params import GenerateParams
+from postmoore.compress.synthetic.patterns import generate
 from postmoore.core.context import Context
 from postmoore.core.records import Result
 from postmoore.core.targets import build_target
@@ -89,11 +92,21 @@ def sampled(name: str, steps: int, seeds: int = 10) -> Rows:
     yield what, f"{max(misses):.1%}; {held} intervals held the plan's own factor", "5%"
 
 
+def speed() -> Rows:
+    values = generate(GenerateParams(pattern="sin", shape=(200, 512, 512), frequency=3, octaves=5), seed=1)
+    values += generate(GenerateParams(pattern="random", shape=values.shape, max=0.3), seed=1)
+    with tempfile.TemporaryDirectory() as folder:
+        xarray.Dataset({"t": (("time", "lat", "lon"), values)}).to_netcdf(Path(folder) / "a.nc")
+        cost = measured([sys.executable, "-m", "postmoore", "compress", "recommend", "a.nc"], Path(folder))
+    yield "With the four tests, on 200 MiB of a noisy wave, in one run", cost, "12 s"
+
+
 print_figures(
     [
         *whole_files("stock", array_files([fields_folder()])),
         *whole_files("filters", array_files([fields_folder()])),
         *sampled("a1b_north_america.nc", 4),
         *sampled("ostia_sst.nc", 1),
+        *speed(),
     ]
 )

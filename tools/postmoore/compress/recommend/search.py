@@ -25,8 +25,8 @@ MOST_TRIALS = 12
 # Failures that a tighter setting does not mend: a codec meets them near the precision of the values.
 _OF_THE_CODEC = {"bound", "error"}
 _MOST_LOOSER = 4
-# The lossless codec is chosen on about this much of a larger sample.
-_CHOOSING_BYTES = 2**24
+# Deflate takes most of the time, so settings and lossless codecs are compared on about this much of a larger sample.
+_CHOOSING_BYTES = 2**23
 
 
 @dataclass
@@ -43,18 +43,34 @@ class Trial:
     lossy_codec_bytes: int = 0  # from a codec that is lossy itself
     is_unsupported: bool = False
 
+    @property
+    def _stride(self) -> int:
+        return math.ceil(sum(piece.stored.nbytes for piece in self.pieces) / _CHOOSING_BYTES)
+
     @cached_property
-    def smallest(self) -> tuple[int, Entry]:
-        """The size, and the whole entry. Rounding loses the same whichever lossless codec follows."""
-        if self.entry.codec not in LEVELS:
-            return self.lossy_codec_bytes, self.entry
+    def _best_on_part(self) -> tuple[int, Entry]:
+        """Rounding loses the same whichever lossless codec follows."""
         changes = [{"codec": codec, "shuffle": on} for codec in self.codecs if codec in LEVELS for on in (True, False)]
         entries = [self.entry.model_copy(update=change) for change in changes]
-        stride = math.ceil(sum(piece.stored.nbytes for piece in self.pieces) / _CHOOSING_BYTES)
-        sizes = self._sizes(self.pieces[::stride], entries)
-        best = entries[sizes.index(min(sizes))]
-        rest = [piece for number, piece in enumerate(self.pieces) if number % stride]
-        return min(sizes) + self._sizes(rest, [best])[0], best
+        sizes = self._sizes(self.pieces[:: self._stride], entries)
+        return min(sizes), entries[sizes.index(min(sizes))]
+
+    @property
+    def rough_bytes(self) -> float:
+        """Exact for a small sample, and else enough to compare with other trials."""
+        if self.entry.codec not in LEVELS:
+            return self.lossy_codec_bytes
+        whole, part = (sum(piece.stored.nbytes for piece in self.pieces[::step]) for step in (1, self._stride))
+        return self._best_on_part[0] * whole / part
+
+    @cached_property
+    def smallest(self) -> tuple[int, Entry]:
+        """The size, and the whole entry."""
+        if self.entry.codec not in LEVELS:
+            return self.lossy_codec_bytes, self.entry
+        size, best = self._best_on_part
+        rest = [piece for number, piece in enumerate(self.pieces) if number % self._stride]
+        return size + self._sizes(rest, [best])[0], best
 
     def _sizes(self, pieces: Sequence[Piece], entries: Sequence[Entry]) -> list[int]:
         sizes = [0] * len(entries)
@@ -160,5 +176,5 @@ def search(pieces: Sequence[Piece], codecs: Sequence[str], goal: RecommendParams
     if goal.factor is not None:
         best = max((trial for passing in good for trial in passing), key=lambda trial: trial.psnr, default=lossless)
     else:
-        best = min([lossless, *(passing[0] for passing in good if passing)], key=lambda trial: trial.smallest[0])
+        best = min([lossless, *(passing[0] for passing in good if passing)], key=lambda trial: trial.rough_bytes)
     return Search(lossless, best, trials, span_of(pieces)[0])
