@@ -45,10 +45,21 @@ impl Split {
 #[inline(always)]
 pub fn copy_ahead<T: Float>(from: &[T], to: &mut [T], count: usize) {
     const GROUP: usize = 2 * LANES;
-    match (from.first_chunk::<GROUP>(), to.first_chunk_mut::<GROUP>()) {
-        (Some(from), Some(to)) if count <= GROUP => *to = *from,
-        _ => to[..count].copy_from_slice(&from[..count]),
+    let padded = count.next_multiple_of(GROUP);
+    if count > 4 * GROUP || padded > from.len().min(to.len()) {
+        return copy_exactly(&from[..count], &mut to[..count]);
     }
+    // Each start is checked, as the compiler would else see one copy in the loop, and call `memcpy` after all.
+    for at in [0, GROUP, 2 * GROUP, 3 * GROUP] {
+        if at < count {
+            to[at..at + GROUP].copy_from_slice(&from[at..at + GROUP]);
+        }
+    }
+}
+
+#[inline(never)]
+fn copy_exactly<T: Float>(from: &[T], to: &mut [T]) {
+    to.copy_from_slice(from);
 }
 
 /// Copies the first of `count` layers and every other one after it, and may change a few values after them.

@@ -35,7 +35,7 @@ enum Either<S, F> {
 
 /// All values must be finite. `decoded` gets what the decoder will give, which may miss the tolerance at a few points.
 pub fn encode<T: Float>(level: Level, values: &[T], shape: &[usize], tolerance: f64, decoded: &mut [T]) -> Vec<u8> {
-    let mut out = Vec::new();
+    let mut out = Vec::with_capacity(values.len() * 2);
     vectorised(
         #[inline(always)]
         || {

@@ -74,8 +74,12 @@ pub struct Encoder {
 
 impl Encoder {
     pub fn with_capacity(count: usize) -> Self {
-        let symbols = Vec::with_capacity(count / LANES + GROUPS);
-        Self { tier: Tier { symbols, ..Tier::default() }, numbers: vec![0; 2 * BATCH], waiting: 0 }
+        let (classes, symbols) = (Vec::with_capacity(count / BLOCK + 1), Vec::with_capacity(count / LANES + GROUPS));
+        Self {
+            tier: Tier { classes, symbols, low_bits: Vec::with_capacity(count) },
+            numbers: vec![0; 2 * BATCH],
+            waiting: 0,
+        }
     }
 
     /// Where the next `count` numbers go, with `LANES` more that do not count.

@@ -186,6 +186,11 @@ pub fn run<T: Float>(
 /// The layers, with the first twice more before them and the last three times more after them.
 #[inline(always)]
 fn pad<T: Float>(layers: &[T], inner: usize, count: usize, line: &mut [T]) {
+    if inner == 1 {
+        copy_ahead(layers, &mut line[2..], count);
+        line[..2].fill(layers[0]);
+        return line[2 + count..5 + count].fill(layers[count - 1]);
+    }
     for before in 0..2 {
         copy_ahead(layers, &mut line[before * inner..], inner);
     }
