@@ -11,7 +11,7 @@ import hdf5plugin  # noqa: F401 (registers the filters)
 
 from postmoore.compress.arrays.field import Field, Index
 from postmoore.compress.arrays.source import ReadOptions
-from postmoore.compress.library.register import H5PY, register_with
+from postmoore.compress.library.register import H5PY, offer_to
 from postmoore.compress.readers.cf import mark_coordinates, unnamed_dimensions, variable_name
 from postmoore.core.errors import DamagedInput
 from postmoore.core.ledger import Ledger
@@ -33,7 +33,7 @@ def is_netcdf(path: Path) -> bool:
 
 @contextmanager
 def open_fields(path: Path, options: ReadOptions) -> Iterator[tuple[list[Field], Ledger]]:
-    register_with(H5PY)
+    offer_to(H5PY)
     with h5py.File(path, "r") as file:
         items: list[Any] = []
         file.visititems(lambda _, item: items.append(item))

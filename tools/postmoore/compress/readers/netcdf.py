@@ -15,7 +15,7 @@ import numpy as np
 
 from postmoore.compress.arrays.field import Field
 from postmoore.compress.arrays.source import ReadOptions
-from postmoore.compress.library.register import NETCDF4, register_with
+from postmoore.compress.library.register import NETCDF4, offer_to
 from postmoore.compress.readers.cf import NOT_NUMERIC, mark_coordinates, variable_name
 from postmoore.core.errors import DamagedInput, InputError
 from postmoore.core.ledger import Ledger
@@ -31,7 +31,7 @@ codecs.register({"postmoore_file_names": _FILE_NAMES}.get)
 
 
 def dataset_at(path: Path, mode: Any = "r", **options: Any) -> Any:
-    register_with(NETCDF4)
+    offer_to(NETCDF4)
     return netCDF4.Dataset(path, mode, encoding="postmoore_file_names", **options)
 
 
