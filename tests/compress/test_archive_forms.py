@@ -117,6 +117,69 @@ def test_xarray_keeps_the_plans_bound(tmp_path, to, entry, bound):
     assert back.t.encoding["preferred_chunks"] == {"time": 1, "lat": 40, "lon": 60}
 
 
+def mixed(tmp_path):
+    data = weather().assign(lat_bnds=(("lat", "two"), np.arange(40.0)[:, None] + [-0.3, 0.3]))
+    data = data.assign(t=data.t.where(data.lat > 3), packed=data.t, mask=data.depth.where(data.lat > 3).round())
+    data.lat.attrs["bounds"] = "lat_bnds"
+    packed = {"dtype": "i2", "scale_factor": 0.01, "add_offset": 280.0, "_FillValue": -1}
+    stored = {"t": {"_FillValue": np.float32(-999.9)}, "packed": packed, "mask": {"dtype": "i2", "_FillValue": -1}}
+    data.to_netcdf(tmp_path / "a.nc", encoding=stored)
+    return xarray.load_dataset(tmp_path / "a.nc")
+
+
+def test_a_pattern_for_xarray_spares_bounds_whole_numbers_and_earlier_losses(tmp_path):
+    data, plan = mixed(tmp_path), write(tmp_path / "p.yaml", "variables: {'*': {abs_tol: 0.5}}")
+    data.depth.attrs["postmoore_quality"] = "abs_tol 0.1"
+    rounded = [name for name, options in encoding(plan, data).items() if "least_significant_digit" in options]
+    assert rounded == ["t", "packed"]
+
+
+@pytest.mark.parametrize("to", ["netcdf", "zarr"])
+def test_xarray_writes_a_plan_of_several_codecs_and_keeps_types_marks_and_units(tmp_path, to):
+    lines = "t: {abs_tol: 0.05, codec: predictive}, packed: {abs_tol: 0.05}, mask: {codec: zstd}, time: lossless"
+    data, plan = mixed(tmp_path), write(tmp_path / "p.yaml", f"readers: any\nvariables: {{{lines}}}")
+    data = data.isel(time=slice(1, None))
+    if to == "zarr":
+        data.to_zarr(path := tmp_path / "b.zarr", encoding=encoding(plan, data, to=to))
+    else:
+        data.to_netcdf(path := tmp_path / "b.nc", encoding=encoding(plan, data), engine="h5netcdf")
+    assert_close(back := xarray.load_dataset(path), data, 0.05)
+    assert 0.005 < abs(back.packed - data.packed).max() <= 0.05 and back.mask.equals(data.mask)
+    assert (back.t.encoding["_FillValue"], back.mask.encoding["dtype"]) == (np.float32(-999.9), "i2")
+    assert back.time.encoding["units"] == "days since 2000-01-01"
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("t", "still has its _FillValue"), ("/ocean/t", "names no variable of this dataset")]
+)
+def test_encoding_refuses_undecoded_values_and_a_plan_for_other_data(tmp_path, name, cause):
+    save(weather(), tmp_path / "a.nc")
+    data = xarray.load_dataset(tmp_path / "a.nc", mask_and_scale=False)
+    with pytest.raises(InputError, match=cause):
+        encoding(write(tmp_path / "p.yaml", f"variables: {{{name}: {{abs_tol: 0.5}}}}"), data)
+
+
+def test_concat_orders_by_a_time_in_a_group_and_says_what_a_file_lacks(tmp_path):
+    (tmp_path / "in").mkdir()
+    for first in (6, 10):
+        data = weather(first).drop_attrs(deep=False) if first == 10 else weather(first)
+        data.to_netcdf(tmp_path / f"in/{first}.nc", group="ocean")
+    options = {"plan": write(tmp_path / "p.yaml", "variables: {}"), "output": str(tmp_path / "all.zarr")}
+    run_here("compress.apply", tmp_path, file=tmp_path / "in", concat="time", **options)
+    store = zarr.open_group(tmp_path / "all.zarr")
+    assert store["ocean/time"][:].tolist() == list(range(6, 14))
+    assert json.loads(store.attrs["postmoore_sources"])[1]["ocean:title"] is None
+
+
+def test_a_second_copy_keeps_the_line_that_went_beside_an_odd_history(tmp_path):
+    weather().assign_attrs(history=["made", "cut"]).to_netcdf(tmp_path / "a.nc")
+    plan = write(tmp_path / "p.yaml", "variables: {t: {abs_tol: 0.05}}")
+    for source, copy in ("ab", "bc"):
+        run_here("compress.apply", tmp_path, file=tmp_path / f"{source}.nc", plan=plan, output=f"{tmp_path}/{copy}.nc")
+    lines = xarray.load_dataset(tmp_path / "c.nc").postmoore_history.splitlines()
+    assert [line.partition(": ")[2] for line in lines] == ["t at abs_tol 0.05", "lossless"]
+
+
 def test_encoding_needs_only_the_plan_and_names_what_xarray_cannot_keep(tmp_path):
     assert encoding(write(tmp_path / "p.yaml", "variables: {t: {bits: 9}}"))["t"]["significant_digits"] == 9
     with pytest.raises(InputError, match=r"no way to keep 't' at range_tol 0\.01"):

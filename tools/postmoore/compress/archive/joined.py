@@ -62,6 +62,11 @@ class _Part:
     length: int
 
 
+def _is_coordinate(name: str, item: Group | Variable | Link, dimension: str) -> bool:
+    """In any group."""
+    return isinstance(item, Variable) and item.dimensions == (dimension,) == (name.rpartition("/")[2],)
+
+
 def _part(path: Path, dimension: str) -> _Part:
     with _opened(path) as outline:
         variables = {name: item for name, item in outline.items() if isinstance(item, Variable)}
@@ -80,7 +85,7 @@ def _part(path: Path, dimension: str) -> _Part:
                 if dimension not in item.dimensions or item.dimensions == (dimension,)
                 else None
             )
-            is_coordinate = name == path_of(dimension)
+            is_coordinate = _is_coordinate(name, item, dimension)
             outline[name] = replace(
                 item, values=values if is_coordinate else None if dimension in item.dimensions else _digest(values)
             )
@@ -117,12 +122,12 @@ def _require_alike(first: _Part, other: _Part, dimension: str) -> None:
 
 def _in_order(parts: list[_Part], dimension: str) -> list[_Part]:
     """By the dimension's coordinate, or else as they are listed."""
-    coordinate = parts[0].outline.get(path_of(dimension))
-    if not (
-        isinstance(coordinate, Variable) and coordinate.dimensions == (dimension,) and coordinate.dtype.kind in "fiu"
-    ):
+    numeric = (
+        item for item in parts[0].outline.items() if isinstance(item[1], Variable) and item[1].dtype.kind in "fiu"
+    )
+    if not (name := next((name for name, item in numeric if _is_coordinate(name, item, dimension)), None)):
         return parts
-    steps: dict[Path, Any] = {part.path: part.outline[path_of(dimension)].values for part in parts}  # type: ignore[union-attr]
+    steps: dict[Path, Any] = {part.path: part.outline[name].values for part in parts}  # type: ignore[union-attr]
     sign = -1 if any(values.size > 1 and values[0] > values[-1] for values in steps.values()) else 1
     filled = sorted((part for part in parts if part.length), key=lambda part: sign * float(steps[part.path][0]))
     for before, after in pairwise(filled):
@@ -164,7 +169,12 @@ def join(files: Sequence[Path], root: Path, dimension: str) -> tuple[Outline, di
 
 
 def _own_attributes(part: _Part, first: _Part) -> dict[str, Any]:
-    groups = ((name, item.attributes) for name, item in part.outline.items() if isinstance(item, Group))
+    """Those that only the first file has are null."""
+    groups = (
+        (name, dict.fromkeys(first.outline[name].attributes) | item.attributes)
+        for name, item in part.outline.items()
+        if isinstance(item, Group)
+    )
     return {
         f"{name}:{key}".removeprefix("/"): plain(value)
         for name, attributes in groups

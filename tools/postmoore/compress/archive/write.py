@@ -101,7 +101,8 @@ def history(copy: Copy, attributes: Mapping[str, Any]) -> dict[str, str]:
         or "\\x" in old
         or not old.replace("\n", "").replace("\t", "").isprintable()
     ):
-        return {"postmoore_history": line}
+        earlier = plain(attributes.get("postmoore_history", ""))
+        return {"postmoore_history": f"{earlier}\n{line}" if earlier else line}
     return {"history": old + ("\n" if old and not old.endswith("\n") else "") + line}
 
 
