@@ -117,14 +117,14 @@ def test_xarray_keeps_the_plans_bound(tmp_path, to, entry, bound):
     assert back.t.encoding["preferred_chunks"] == {"time": 1, "lat": 40, "lon": 60}
 
 
-def mixed(tmp_path):
+def mixed(tmp_path, **options):
     data = weather().assign(lat_bnds=(("lat", "two"), np.arange(40.0)[:, None] + [-0.3, 0.3]))
     data = data.assign(t=data.t.where(data.lat > 3), packed=data.t, mask=data.depth.where(data.lat > 3).round())
-    data.lat.attrs["bounds"] = "lat_bnds"
+    data.lat.attrs["bounds"], data.coords["height"] = "lat_bnds", 2.0
     packed = {"dtype": "i2", "scale_factor": 0.01, "add_offset": 280.0, "_FillValue": -1}
     stored = {"t": {"_FillValue": np.float32(-999.9)}, "packed": packed, "mask": {"dtype": "i2", "_FillValue": -1}}
     data.to_netcdf(tmp_path / "a.nc", encoding=stored)
-    return xarray.load_dataset(tmp_path / "a.nc")
+    return xarray.load_dataset(tmp_path / "a.nc", **options)
 
 
 def test_a_pattern_for_xarray_spares_bounds_whole_numbers_and_earlier_losses(tmp_path):
@@ -137,8 +137,8 @@ def test_a_pattern_for_xarray_spares_bounds_whole_numbers_and_earlier_losses(tmp
 @pytest.mark.parametrize("to", ["netcdf", "zarr"])
 def test_xarray_writes_a_plan_of_several_codecs_and_keeps_types_marks_and_units(tmp_path, to):
     lines = "t: {abs_tol: 0.05, codec: predictive}, packed: {abs_tol: 0.05}, mask: {codec: zstd}, time: lossless"
-    data, plan = mixed(tmp_path), write(tmp_path / "p.yaml", f"readers: any\nvariables: {{{lines}}}")
-    data = data.isel(time=slice(1, None))
+    plan = write(tmp_path / "p.yaml", f"readers: any\nvariables: {{{lines}, lat: lossless}}")
+    data = mixed(tmp_path, decode_coords="all").isel(time=slice(1, None))
     if to == "zarr":
         data.to_zarr(path := tmp_path / "b.zarr", encoding=encoding(plan, data, to=to))
     else:
@@ -146,7 +146,7 @@ def test_xarray_writes_a_plan_of_several_codecs_and_keeps_types_marks_and_units(
     assert_close(back := xarray.load_dataset(path), data, 0.05)
     assert 0.005 < abs(back.packed - data.packed).max() <= 0.05 and back.mask.equals(data.mask)
     assert (back.t.encoding["_FillValue"], back.mask.encoding["dtype"]) == (np.float32(-999.9), "i2")
-    assert back.time.encoding["units"] == "days since 2000-01-01"
+    assert back.time.encoding["units"] == "days since 2000-01-01" and back.lat.bounds == "lat_bnds"
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from postmoore.core.errors import InputError
 from postmoore.core.ledger import Ledger
 
 _MARKS, _PACKING = ("_FillValue", "missing_value"), ("scale_factor", "add_offset", "_Unsigned")
-_MEANING = ("units", "calendar", "coordinates", "bounds", "grid_mapping", "formula_terms", "cell_measures")
+_MEANING = ("units", "calendar", "bounds", "grid_mapping", "formula_terms", "cell_measures")
 
 
 def encoding(plan: str | os.PathLike[str], dataset: Any = None, *, to: str | None = None) -> dict[str, dict[str, Any]]:

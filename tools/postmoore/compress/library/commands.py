@@ -40,7 +40,7 @@ def paths(prefix: Path | None, output_format: str, **flags: bool) -> None:
 @click.command("filter", epilog='Example: nccopy -F "t,$(postmoore compress filter --abs-tol 0.01)" in.nc out.nc')
 @click.option("--h5repack", is_flag=True, help="In the form that `h5repack -f` takes.")
 def filter_(h5repack: bool, **given: Any) -> None:
-    """Print the HDF5 filter's numbers for a quality, as nccopy and CDO take them."""
+    """Print the HDF5 filter's numbers for a quality, as nccopy takes them."""
     numbers = filter_numbers(read_options(PackOptions, given))
     head = f"UD={native.FILTER},0,{len(numbers)}" if h5repack else native.FILTER
     click.echo(",".join(map(str, [head, *numbers])))
