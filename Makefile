@@ -66,7 +66,8 @@ wheel-codecs: setup
 
 # It needs nightly Rust and `cargo install cargo-fuzz`.
 fuzz:
-	cargo +nightly fuzz run --fuzz-dir tools/native/fuzz interface -- -max_total_time=1200 -malloc_limit_mb=8 -max_len=2000
+	cargo +nightly fuzz run --fuzz-dir tools/native/fuzz interface -- \
+		-max_total_time=1200 -malloc_limit_mb=8 -max_len=400 -len_control=0
 
 test-wheel: wheel
 	POSTMOORE_TEST_WHEEL="$$(echo "$$PWD"/dist/*.whl)" $(BIN)/pytest --numprocesses 2 tests/test_install.py
