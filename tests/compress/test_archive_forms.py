@@ -1,8 +1,10 @@
 """A plan through our filter, as one joined store, and as xarray's encoding; and the goals that make such plans."""
 
+import csv
 import json
 import re
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -197,6 +199,27 @@ def test_the_bits_with_information_are_those_that_cdo_keeps(tmp_path, noise, sha
     row = run_here("compress.recommend", tmp_path, files=[tmp_path / "a.nc"], information=share)[0]
     bits = int(re.search(r"t=(\d+)", said)[1])
     assert (row.metrics["information_bits"], row.labels["setting"]) == (bits, f"bits {bits}")
+
+
+def test_packed_shorts_have_the_information_that_cdo_finds_in_their_floats(tmp_path):
+    x = np.arange(40_000)
+    values = 4 + 3 * np.sin(x / 900) + np.random.default_rng(0).normal(0, 2e-4, x.size)
+    packed = {"dtype": "i2", "scale_factor": 0.0005335360526703865, "add_offset": 2.123456789, "_FillValue": -32767}
+    xarray.Dataset({"t": (("lat", "lon"), values.reshape(2, -1))}).to_netcdf(tmp_path / "a.nc", encoding={"t": packed})
+    subprocess.run(["cdo", "-s", "-b", "F32", "copy", "a.nc", "b.nc"], cwd=tmp_path, check=True)
+    command = ["cdo", "-s", "bitrounding,inflevel=0.99,printbits=true", "b.nc", "c.nc"]
+    said = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    row = run_here("compress.recommend", tmp_path, files=[tmp_path / "a.nc"], information=0.99)[0]
+    assert row.metrics["information_bits"] == int(re.search(r"t=(\d+)", said)[1])
+
+
+def test_the_codecs_that_were_offered_do_not_hide_the_one_that_was_chosen(tmp_path):
+    save(weather(), tmp_path / "a.nc")
+    command = [sys.executable, "-m", "postmoore", "compress", "recommend", "a.nc", "--abs-tol", "0.05"]
+    command += ["--codec", "zstd,bzip2", "--format", "csv"]
+    said = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    row = next(row for row in csv.DictReader(said.splitlines()) if row["variable"] == "t")
+    assert re.fullmatch(r"round\+(shuffle\+)?(zstd|bzip2)", row["codec"])
 
 
 def test_recommend_takes_a_codec_and_says_who_can_read(tmp_path):

@@ -31,6 +31,13 @@ def check(params: RecommendParams, target: Target) -> None:
 
 
 def run(params: RecommendParams, context: Context) -> Iterator[Result]:
+    # A parameter hides the label of the same name, and `codec` must say what each variable got.
+    renamed = {"codec": None, "codecs_offered": ", ".join(params.codec)} if params.codec else {}
+    for result in _results(params, context):
+        yield result.model_copy(update={"params": result.params | renamed})
+
+
+def _results(params: RecommendParams, context: Context) -> Iterator[Result]:
     random, files = np.random.default_rng(context.seed), array_files(params.files)
     found = catalogue(files, params, random)
     if not found.opened:
@@ -100,7 +107,10 @@ def _codecs(params: RecommendParams, kinds: Iterable[str]) -> list[str]:
 
 def _information(by_file: list[list[Piece]], share: float) -> int:
     pieces = [piece for of_file in by_file for piece in of_file]
-    dtype = np.result_type(*(piece.field.dtype for piece in pieces), np.float16)
+    # Packed shorts fit float32. As float64 their last bits follow from the scale, and would pass for strong noise.
+    fields = (piece.field for piece in pieces)
+    kinds = (np.float32 if field.is_packed and field.raw_dtype.itemsize <= 2 else field.dtype for field in fields)
+    dtype = np.result_type(*kinds, np.float16)
     return kept_bits((piece.field.decode(piece.stored) for piece in pieces), dtype, share)
 
 
