@@ -214,7 +214,7 @@ impl Promise {
         let read = |block: &select::Block| {
             let slices = block.iter().map(|range| PySlice::new(read.py(), range.start as isize, range.end as isize, 1));
             let bytes = read.call1((PyTuple::new(read.py(), slices)?,))?;
-            Outcome::Ok(slice(&bytes.extract().map_err(PyErr::from)?).to_vec())
+            Outcome::Ok(slice(&bytes.extract()?).to_vec())
         };
         let like = Values { bytes: &[], dtype: self.stored.dtype, shape: &shape };
         let ranking = Outside::during(outside, |outside| select::rank(like, read, &chains, &self.promise, outside))?;
