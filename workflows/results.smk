@@ -23,6 +23,7 @@ use rule gather as report with:
         report(study.file("report.html"), category=study.name),
     log:
         study.work("report.log"),
+    localrule: True
     params:
         step=study.step("report"),
 
@@ -34,5 +35,6 @@ use rule gather as bundle with:
         report(study.file("bundle.zip"), category=study.name),
     log:
         study.work("bundle.log"),
+    localrule: True
     params:
         step=study.step("bundle"),

@@ -123,3 +123,4 @@ def test_another_executor_gets_the_jobs_and_a_wrong_host_stores_nothing(tmp_path
     assert found == [("fat", *right), ("thin", *wrong), ("named", *wrong), ("local", *right), ("local", *right)]
     assert "landed in the queue fat, and not in thin" in told and "not one of no-such-node" in told
     assert len(list(tmp_path.glob("out/points/*/*"))) == 3
+    assert "localrule report:" in told and "localrule bundle:" in told and (tmp_path / "out/bundle.zip").exists()
